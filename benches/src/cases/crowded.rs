@@ -1,0 +1,60 @@
+//! Whether a pool gets out of the way when CPUs are short.
+
+use crate::contestants::Entrant;
+use crate::harness::comparison::Metric;
+use crate::harness::runner::{Entry, Runner};
+use crate::loads::crowd::{Crowd, Crowded};
+use crate::loads::flood::Flood;
+use crate::loads::round_trip::RoundTrip;
+use crate::report::Report;
+use crate::report::check::Check;
+use crate::report::table::{Column, Table};
+
+const CROWDS: [(&str, Crowd); 3] = [
+    ("One CPU", Crowd::OneCpu),
+    ("Every CPU busy", Crowd::BusyThreads),
+    ("Beside a second pool", Crowd::SecondPool),
+];
+
+pub fn run(runner: &Runner) -> Report {
+    let mut report = Report::default();
+    // micropool's caller has to spin for its result, so in a round trip it is no sleeping peer.
+    let mut sleeping_callers = Entrant::SLEEPING.to_vec();
+    sleeping_callers.retain(|entrant| *entrant != Entrant::Micropool);
+    for (name, crowd) in CROWDS {
+        let load = Crowded(crowd, RoundTrip);
+        let calls = runner.compare(
+            format!("{name}, round trip"),
+            6,
+            Entry::each(&sleeping_callers, 1, &load),
+        );
+        let load = Crowded(crowd, Flood::TINY.with_tasks(50_000));
+        let flood = runner.compare(
+            format!("{name}, flood"),
+            5,
+            Entry::each(Entrant::SLEEPING, 1, &load),
+        );
+        report.check([
+            Check::close_behind(&calls, Metric::P50, 1.25),
+            Check::close_behind(&flood, Metric::Cost, 1.25),
+        ]);
+        // The mean is shown too: a few lost time slices can hide behind a good median.
+        let columns = [
+            Column::P50,
+            Column::P99,
+            Column::Cost,
+            Column::Cpu,
+            Column::OverFastestPeer(Metric::P50),
+        ];
+        report.tables.push(Table::of(&calls, &columns));
+        report.tables.push(Table::of(
+            &flood,
+            &[
+                Column::Cost,
+                Column::Rate,
+                Column::OverFastestPeer(Metric::Cost),
+            ],
+        ));
+    }
+    report
+}

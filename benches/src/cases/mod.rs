@@ -1,0 +1,85 @@
+//! The named cases: which loads run on which contestants, and the targets that they must meet.
+
+mod crowded;
+mod dispatch;
+mod fan_out;
+mod flood;
+mod frame_loop;
+mod hash_tree;
+mod memory;
+mod quiet;
+mod rhythm;
+mod round_trip;
+mod scaling;
+mod service;
+mod variants;
+
+use anyhow::Result;
+
+use crate::harness::runner::Runner;
+use crate::report::Report;
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum Case {
+    /// Submit to start, at gaps of 1, 20 and 200 µs, with 1, 2 and 8 workers
+    Dispatch,
+    /// Latency and CPU use at gaps from 1 µs to 10 ms
+    GapSweep,
+    /// Throughput of tiny tasks, from one producer to one worker
+    Flood,
+    /// Throughput with more threads, larger captures and longer tasks
+    FloodMixed,
+    /// Submit and join
+    RoundTrip,
+    /// Submit and await, from a tokio task
+    Await,
+    /// `scope`, `map` and `for_each` over 8 to 10,000 items
+    FanOut,
+    /// Tasks 1 ms and 10 ms apart
+    Periodic,
+    /// Other periods, drift, missed ticks, bursts and a submitter that sleeps
+    PeriodicMixed,
+    /// Random gaps with a mean of 5 ms
+    Sparse,
+    /// One CPU, busy CPUs, and a second pool
+    Crowded,
+    /// What a pool costs once its tasks have stopped
+    Quiet,
+    /// Allocations and heap growth
+    Memory,
+    /// Ten times the workers, producers, queue capacity and tasks
+    Scaling,
+    /// Each way to submit, each policy, each idle strategy, hooks and `stats`
+    Variants,
+    /// A tokio service on loopback under open-loop load
+    Service,
+    /// A particle simulation at 240 frames a second
+    FrameLoop,
+    /// Checksums of the files in a source tree
+    HashTree,
+}
+
+impl Case {
+    pub fn run(self, runner: &Runner) -> Result<Report> {
+        Ok(match self {
+            Self::Dispatch => dispatch::at_target_gaps(runner),
+            Self::GapSweep => dispatch::gap_sweep(runner),
+            Self::Flood => flood::tiny(runner),
+            Self::FloodMixed => flood::mixed(runner),
+            Self::RoundTrip => round_trip::joined(runner),
+            Self::Await => round_trip::awaited(runner),
+            Self::FanOut => fan_out::run(runner),
+            Self::Periodic => rhythm::periodic(runner),
+            Self::PeriodicMixed => rhythm::periodic_mixed(runner),
+            Self::Sparse => rhythm::sparse(runner),
+            Self::Crowded => crowded::run(runner),
+            Self::Quiet => quiet::run(runner),
+            Self::Memory => memory::run(runner),
+            Self::Scaling => scaling::run(runner),
+            Self::Variants => variants::run(runner),
+            Self::Service => service::run(runner),
+            Self::FrameLoop => frame_loop::run(runner),
+            Self::HashTree => hash_tree::run(runner)?,
+        })
+    }
+}

@@ -1,0 +1,40 @@
+//! The time from submit to result.
+
+use crate::contestants::{Entrant, Handoff, Rayon, SpawnBlocking};
+use crate::harness::comparison::Metric;
+use crate::harness::runner::{Entry, Runner};
+use crate::loads::round_trip::{self, RoundTrip};
+use crate::report::Report;
+use crate::report::check::Check;
+use crate::report::table::{Column, Table};
+
+pub fn joined(runner: &Runner) -> Report {
+    let comparison = runner.compare(
+        "Submit and join",
+        7,
+        Entry::each(Entrant::ALL, 1, &RoundTrip),
+    );
+    let mut report = Report::default();
+    report.check([
+        Check::near_floor(&comparison, 1.5),
+        Check::ahead(&comparison, Metric::P50, 2.0),
+    ]);
+    report.tables.push(Table::of(&comparison, Column::LATENCY));
+    report
+}
+
+pub fn awaited(runner: &Runner) -> Report {
+    let entries = vec![
+        Entry::of(Entrant::Handoff, || round_trip::awaited(Handoff::start(1))),
+        Entry::of(Entrant::Rayon, || round_trip::awaited(Rayon::start(1))),
+        Entry::of(Entrant::SpawnBlocking, || {
+            round_trip::awaited(SpawnBlocking::start(1))
+        }),
+    ];
+    let comparison = runner.compare("Submit and await", 9, entries);
+    let judged = comparison.among(&[Entrant::Handoff.name(), Entrant::SpawnBlocking.name()]);
+    let mut report = Report::default();
+    report.check([Check::ahead(&judged, Metric::P50, 2.0)]);
+    report.tables.push(Table::of(&comparison, Column::LATENCY));
+    report
+}

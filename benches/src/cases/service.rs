@@ -1,0 +1,60 @@
+//! A service that offloads each request, at a steady rate and overloaded.
+
+use crate::contestants::{Entrant, Handoff, Rayon, SpawnBlocking};
+use crate::harness::clock::{MICROSECOND, SECOND};
+use crate::harness::comparison::Metric;
+use crate::harness::host;
+use crate::harness::runner::{Entry, Runner};
+use crate::harness::schedule::Schedule;
+use crate::harness::work::rounds_lasting;
+use crate::loads::service::Service;
+use crate::report::check::Check;
+use crate::report::table::{Column, Table};
+use crate::report::{Report, units};
+
+/// Microseconds of work, requests a second, requests, and what is judged.
+const LOADS: [(u64, u64, u64, Metric); 5] = [
+    (5, 5_000, 1_000, Metric::P50),
+    (5, 20_000, 3_000, Metric::P50),
+    (100, 5_000, 1_000, Metric::P50),
+    (5, 500_000, 0, Metric::Cost),
+    (100, 50_000, 2_000, Metric::Cost),
+];
+
+pub fn run(runner: &Runner) -> Report {
+    let mut report = Report::default();
+    let workers = host::cpus();
+    for (work, rate, requests, metric) in LOADS {
+        let service = Service {
+            schedule: Schedule::random(SECOND / rate, requests, fastrand::u64(..)),
+            rounds: rounds_lasting(work * MICROSECOND),
+        };
+        let entries = vec![
+            Entry::of(Entrant::Handoff, || service.block(Handoff::start(workers))),
+            Entry::of(Entrant::Rayon, || service.block(Rayon::start(workers))),
+            Entry::of(Entrant::SpawnBlocking, || {
+                service.block(SpawnBlocking::start(workers))
+            }),
+        ];
+        let title = format!(
+            "{rate} requests a second of {} each",
+            units::setting(work * MICROSECOND)
+        );
+        let comparison = runner.compare(title, 3, entries);
+        report.check([Check::ahead(
+            &comparison,
+            metric,
+            if work < 20 { 2.0 } else { 1.0 },
+        )]);
+        let columns = [
+            Column::P50,
+            Column::P99,
+            Column::Rate,
+            Column::Cpu,
+            Column::Floor,
+            Column::OverFastestPeer(metric),
+        ];
+        report.tables.push(Table::of(&comparison, &columns));
+    }
+    report
+}

@@ -1,0 +1,129 @@
+//! Targets, and whether the data meets them.
+
+use super::table::Table;
+use super::units;
+use crate::harness::comparison::{Comparison, Metric, Row, Side};
+
+#[derive(Clone, Copy)]
+pub enum Bound {
+    AtLeast(f64),
+    AtMost(f64),
+}
+
+pub struct Check {
+    load: String,
+    quantity: String,
+    measured: f64,
+    bound: Bound,
+    unit: fn(f64) -> String,
+    paired: bool,
+}
+
+impl Check {
+    pub fn new(
+        load: &str,
+        quantity: impl Into<String>,
+        measured: f64,
+        bound: Bound,
+        unit: fn(f64) -> String,
+    ) -> Self {
+        Self {
+            load: load.into(),
+            quantity: quantity.into(),
+            measured,
+            bound,
+            unit,
+            paired: true,
+        }
+    }
+
+    /// Marks the verdict as doubtful unless the floors of these rows agreed.
+    pub fn resting_on<'a>(self, rows: impl IntoIterator<Item = &'a Row>) -> Self {
+        Self {
+            paired: rows.into_iter().all(Row::paired),
+            ..self
+        }
+    }
+
+    /// Our median is at most `factor` times the floor of the same blocks.
+    pub fn near_floor(comparison: &Comparison, factor: f64) -> Option<Self> {
+        let ours = comparison.fastest(Side::Ours, Metric::P50)?;
+        let measured = ours.get(Metric::P50) / ours.median_floor();
+        let quantity = format!("p50 over the floor of {}", units::time(ours.median_floor()));
+        let check = Self::new(
+            &comparison.title,
+            quantity,
+            measured,
+            Bound::AtMost(factor),
+            units::ratio,
+        );
+        Some(check.resting_on([ours]))
+    }
+
+    /// We are at least `factor` times as fast as the fastest peer.
+    pub fn ahead(comparison: &Comparison, metric: Metric, factor: f64) -> Option<Self> {
+        let ours = comparison.fastest(Side::Ours, metric)?;
+        let peer = comparison.fastest(Side::Peer, metric)?;
+        let aspect = match metric {
+            Metric::P50 => "p50",
+            Metric::P99 => "p99",
+            Metric::Cost => "throughput",
+        };
+        let quantity = format!("{aspect}: lead of {} over {}", ours.name, peer.name);
+        let lead = peer.get(metric) / ours.get(metric);
+        let check = Self::new(
+            &comparison.title,
+            quantity,
+            lead,
+            Bound::AtLeast(factor),
+            units::ratio,
+        );
+        Some(check.resting_on([ours, peer]))
+    }
+
+    /// We take at most `factor` times as long as the fastest peer.
+    pub fn close_behind(comparison: &Comparison, metric: Metric, factor: f64) -> Option<Self> {
+        Self::ahead(comparison, metric, 1.0 / factor)
+    }
+
+    /// Our threads use at most `percent` of a core.
+    pub fn frugal(comparison: &Comparison, percent: f64) -> Option<Self> {
+        let cpu = comparison.fastest(Side::Ours, Metric::P50)?.cpu;
+        Some(Self::new(
+            &comparison.title,
+            "CPU, of one core",
+            cpu,
+            Bound::AtMost(percent),
+            units::percent,
+        ))
+    }
+
+    pub fn met(&self) -> bool {
+        match self.bound {
+            Bound::AtLeast(bound) => self.measured >= bound,
+            Bound::AtMost(bound) => self.measured <= bound,
+        }
+    }
+
+    fn cells(&self) -> Vec<String> {
+        let target = match self.bound {
+            Bound::AtLeast(bound) => format!("≥ {}", (self.unit)(bound)),
+            Bound::AtMost(bound) => format!("≤ {}", (self.unit)(bound)),
+        };
+        let verdict = if self.met() { "met" } else { "**missed**" };
+        let doubt = if self.paired { "" } else { " (unpaired)" };
+        let measured = (self.unit)(self.measured);
+        vec![
+            self.load.clone(),
+            self.quantity.clone(),
+            measured,
+            target,
+            format!("{verdict}{doubt}"),
+        ]
+    }
+}
+
+pub fn table<'a>(title: &str, checks: impl IntoIterator<Item = &'a Check>) -> Table {
+    let header = ["Load", "Quantity", "Measured", "Target", "Verdict"];
+    Table::new(title, &header, checks.into_iter().map(Check::cells))
+}

@@ -1,0 +1,235 @@
+//! The one allocation behind a task with a result: first its closure, then its outcome.
+//!
+//! The pool holds a [`Ticket`] and the user a [`Receipt`]. A worker, a joiner and a canceller may
+//! all reach for the closure. One read-modify-write on `claim` picks the winner, who has `stage` to
+//! itself until it sets the latch. From then on `stage` belongs to the receipt.
+
+use super::hooks::UnclaimedPanic;
+use super::latch::Latch;
+use super::runner::Runner;
+use super::task::Job;
+use crate::sys::{AtomicU32, Relaxed, UnsafeCell, catch_panic};
+use std::mem;
+use std::panic::resume_unwind;
+use std::sync::Arc;
+
+/// Somebody has taken the closure.
+const TAKEN: u32 = 1;
+/// The ticket has left the pool, so a joiner may not run it.
+const WITHDRAWN: u32 = 2;
+
+pub(crate) enum Failure {
+    Cancelled,
+    Panicked(Box<UnclaimedPanic>),
+}
+
+pub(crate) type Outcome<T> = Result<T, Failure>;
+
+enum Stage<F, T> {
+    Ready(F),
+    Done(Outcome<T>),
+    Empty,
+}
+
+/// The latch is last, so that its cold half falls outside the lines that a round trip moves.
+#[repr(C)]
+struct Cell<F, T> {
+    claim: AtomicU32,
+    stage: UnsafeCell<Stage<F, T>>,
+    latch: Latch,
+}
+
+// SAFETY: one thread at a time uses `stage` (see the module's docs), and only to move an `F` or a
+// `T` in or out.
+unsafe impl<F: Send, T: Send> Sync for Cell<F, T> {}
+
+impl<F: FnOnce() -> T, T> Cell<F, T> {
+    /// # Safety
+    ///
+    /// `stage` is the caller's: it won the claim and has not set the latch, or it holds the receipt
+    /// exclusively and has seen the latch set, or it owns the cell.
+    #[inline]
+    unsafe fn replace(&self, stage: Stage<F, T>) -> Stage<F, T> {
+        // SAFETY: the caller's promise.
+        self.stage.with_mut(|cell| unsafe { cell.replace(stage) })
+    }
+
+    /// Takes the closure, unless it is taken or any of `barred` is set.
+    #[inline]
+    fn try_take(&self, barred: u32) -> Option<(F, Duty<'_, F, T>)> {
+        // Relaxed: whoever can reach the cell has seen it built, and nothing has written `stage`.
+        let won = match barred {
+            0 => self.claim.swap(TAKEN, Relaxed) & TAKEN == 0,
+            _ => self
+                .claim
+                .compare_exchange(0, TAKEN, Relaxed, Relaxed)
+                .is_ok(),
+        };
+        // SAFETY: this thread won the claim.
+        match won.then(|| unsafe { self.replace(Stage::Empty) })? {
+            Stage::Ready(closure) => Some((closure, Duty(self))),
+            Stage::Done(_) | Stage::Empty => unreachable!("the closure is there until it is taken"),
+        }
+    }
+
+    #[inline]
+    fn run(&self, barred: u32, runner: &Runner<'_>) {
+        if let Some((closure, duty)) = self.try_take(barred) {
+            let sink = || runner.sink().cloned().unwrap_or_default();
+            let failure = |payload| Failure::Panicked(UnclaimedPanic::new(payload, sink()));
+            duty.resolve(runner.call(closure).map_err(failure), runner);
+        }
+    }
+}
+
+/// The claim's winner owes the receipt an outcome.
+#[must_use]
+struct Duty<'a, F, T>(&'a Cell<F, T>);
+
+impl<F: FnOnce() -> T, T> Duty<'_, F, T> {
+    #[inline]
+    fn resolve(self, outcome: Outcome<T>, runner: &Runner<'_>) {
+        // SAFETY: only the claim's winner has a `Duty`, and it sets the latch below.
+        mem::forget(unsafe { self.0.replace(Stage::Done(outcome)) });
+        let tally = runner.tally().inspect(|tally| tally.begin_finishing());
+        if let Some(waker) = self.0.latch.set(tally.map(|tally| tally.worker)) {
+            runner.clean_up(|| waker.wake());
+        }
+    }
+}
+
+/// A cell with its closure's type erased.
+trait Completion<T>: Send + Sync {
+    fn latch(&self) -> &Latch;
+    fn run_in_place(&self, runner: &Runner<'_>);
+    fn cancel(&self) -> bool;
+
+    /// # Safety
+    ///
+    /// The caller holds the receipt exclusively, and has seen the latch set.
+    unsafe fn take_outcome(&self) -> Option<Outcome<T>>;
+}
+
+impl<F: FnOnce() -> T + Send, T: Send> Completion<T> for Cell<F, T> {
+    fn latch(&self) -> &Latch {
+        &self.latch
+    }
+
+    fn run_in_place(&self, runner: &Runner<'_>) {
+        self.run(WITHDRAWN, runner);
+    }
+
+    fn cancel(&self) -> bool {
+        let Some((closure, duty)) = self.try_take(0) else {
+            return false;
+        };
+        // The handle resolves after the captures are gone, even if one of them panics.
+        let dropped = catch_panic(|| drop(closure));
+        duty.resolve(Err(Failure::Cancelled), &Runner::Holder);
+        dropped.unwrap_or_else(|payload| resume_unwind(payload));
+        true
+    }
+
+    unsafe fn take_outcome(&self) -> Option<Outcome<T>> {
+        // SAFETY: the caller's promise.
+        match unsafe { self.replace(Stage::Empty) } {
+            Stage::Done(outcome) => Some(outcome),
+            Stage::Ready(_) | Stage::Empty => None,
+        }
+    }
+}
+
+/// Allocates the cell for `closure`.
+#[inline]
+pub(crate) fn pair<'a, F, T>(closure: F) -> (Ticket<F, T>, Receipt<'a, T>)
+where
+    F: FnOnce() -> T + Send + 'a,
+    T: Send + 'a,
+{
+    let stage = UnsafeCell::new(Stage::Ready(closure));
+    let cell = Arc::new(Cell {
+        claim: AtomicU32::new(0),
+        stage,
+        latch: Latch::default(),
+    });
+    (Ticket(Some(Arc::clone(&cell))), Receipt(cell))
+}
+
+/// The pool's share of a cell. Dropping it unrun cancels the task.
+pub(crate) struct Ticket<F: FnOnce() -> T + Send, T: Send>(Option<Arc<Cell<F, T>>>);
+
+impl<F: FnOnce() -> T + Send, T: Send> Ticket<F, T> {
+    /// Takes back the closure of a refused task, whose receipt never reached the user.
+    pub(crate) fn into_closure(mut self) -> F {
+        let closure = self
+            .0
+            .take()
+            .and_then(|cell| cell.try_take(0).map(|(closure, _)| closure));
+        closure.expect("nobody else can reach a refused task")
+    }
+}
+
+impl<F: FnOnce() -> T + Send, T: Send> Job for Ticket<F, T> {
+    #[inline]
+    fn run(mut self, runner: &Runner<'_>) {
+        let Some(cell) = self.0.take() else { return };
+        cell.run(0, runner);
+        // If the receipt is gone, an outcome that it did not take is dropped here.
+        if let Some(cell) = Arc::into_inner(cell) {
+            // SAFETY: this thread owns the cell.
+            if let Stage::Done(outcome) = unsafe { cell.replace(Stage::Empty) } {
+                if mem::needs_drop::<T>() || outcome.is_err() {
+                    runner.clean_up(|| drop(outcome));
+                }
+            }
+        }
+    }
+
+    fn is_spent(&self) -> bool {
+        self.0
+            .as_ref()
+            .is_none_or(|cell| cell.claim.load(Relaxed) & TAKEN != 0)
+    }
+
+    fn withdraw(&self) {
+        if let Some(cell) = &self.0 {
+            cell.claim.fetch_or(WITHDRAWN, Relaxed);
+        }
+    }
+}
+
+impl<F: FnOnce() -> T + Send, T: Send> Drop for Ticket<F, T> {
+    fn drop(&mut self) {
+        if let Some(cell) = &self.0 {
+            cell.cancel();
+        }
+    }
+}
+
+/// The user's share of a cell.
+pub(crate) struct Receipt<'a, T>(Arc<dyn Completion<T> + 'a>);
+
+impl<T> Receipt<'_, T> {
+    #[inline]
+    pub(crate) fn latch(&self) -> &Latch {
+        self.0.latch()
+    }
+
+    /// Runs the task here, unless it has started or left the pool.
+    pub(crate) fn run_in_place(&self, runner: &Runner<'_>) {
+        self.0.run_in_place(runner);
+    }
+
+    /// Drops the closure and resolves the task as cancelled, unless it has started.
+    pub(crate) fn cancel(&self) -> bool {
+        self.0.cancel()
+    }
+
+    /// The outcome, once, after the latch is set.
+    #[inline]
+    pub(crate) fn take_outcome(&mut self) -> Option<Outcome<T>> {
+        self.latch().get()?;
+        // SAFETY: the latch is set, and a cell has one receipt, which `&mut` holds exclusively.
+        unsafe { self.0.take_outcome() }
+    }
+}

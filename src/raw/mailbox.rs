@@ -1,0 +1,278 @@
+//! The cache line through which a task reaches an idle worker.
+//!
+//! | From | To | Who | How |
+//! |---|---|---|---|
+//! | `VACANT` | `BUSY` | a new worker | [`Mailbox::occupy`] |
+//! | `BUSY`, `FILLED` | `SPINNING`, `SLEEPING` | the worker | [`Inbox::open`] |
+//! | `SPINNING` | `SLEEPING`, and back | the worker, by CAS | [`Inbox::try_shift`] |
+//! | `SPINNING`, `SLEEPING` | `BUSY` | the worker, by CAS | [`Inbox::close`] |
+//! | `SPINNING`, `SLEEPING` | `CLAIMED` | a submitter, by CAS | [`Mailbox::try_claim`] |
+//! | `CLAIMED` | `FILLED` | that submitter | [`Claim::deliver`] |
+//! | `CLAIMED` | `BUSY` | that submitter | [`Claim::nudge`] |
+//! | `BUSY`, `FILLED` | `VACANT` | the worker | dropping the [`Inbox`] |
+//!
+//! One CAS out of an idle state decides every race for the worker, and its winner never waits.
+//! `FILLED` also stands for "busy with what it held", so taking a task writes nothing to the line.
+
+use super::task::Task;
+use crate::sys::{
+    Acquire, AtomicU32, Backoff, CachePadded, Moment, Parker, Relaxed, Release, UnsafeCell,
+};
+use std::mem::MaybeUninit;
+
+const VACANT: u32 = 0;
+const BUSY: u32 = 1;
+const SPINNING: u32 = 2;
+const SLEEPING: u32 = 3;
+const CLAIMED: u32 = 4;
+const FILLED: u32 = 5;
+
+/// How an idle worker waits, which tells a submitter whether to wake it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u32)]
+pub(crate) enum Posture {
+    Spinning = SPINNING,
+    Sleeping = SLEEPING,
+}
+
+/// What an onlooker sees in a mailbox.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Status {
+    Vacant,
+    Busy,
+    Idle(Posture),
+}
+
+/// What a submitter sent.
+pub(crate) enum Mail {
+    Task(Task),
+    /// Look at the backlog and the control word.
+    Nudge,
+}
+
+#[repr(C)]
+struct Line {
+    state: AtomicU32,
+    task: UnsafeCell<MaybeUninit<Task>>,
+}
+
+const _: () = assert!(crate::sys::MODELLED || size_of::<Line>() <= 64);
+
+pub(crate) struct Mailbox {
+    line: CachePadded<Line>,
+    parker: Parker,
+    /// When a submitter last woke the worker. Only a hint for pacing, which loom need not explore.
+    woken_at: std::sync::atomic::AtomicU64,
+}
+
+// SAFETY: `task` has one user at a time: the one `Claim` from its CAS until it stores `FILLED`,
+// then the one `Inbox` until it opens again. A `Task` is `Send`.
+unsafe impl Sync for Mailbox {}
+
+impl Mailbox {
+    pub(crate) fn new() -> Self {
+        let line = Line {
+            state: AtomicU32::new(VACANT),
+            task: UnsafeCell::new(MaybeUninit::uninit()),
+        };
+        Self {
+            line: CachePadded::new(line),
+            parker: Parker::default(),
+            woken_at: 0.into(),
+        }
+    }
+
+    /// Makes the calling worker the mailbox's only reader. Panics if it has one.
+    pub(crate) fn occupy(&self) -> Inbox<'_> {
+        // Acquire, from the last `Inbox`'s drop: it has finished with `task`.
+        let vacated = self
+            .line
+            .state
+            .compare_exchange(VACANT, BUSY, Acquire, Relaxed);
+        assert!(vacated.is_ok(), "a mailbox has one worker at a time");
+        Inbox {
+            mailbox: self,
+            posture: None,
+        }
+    }
+
+    pub(crate) fn status(&self) -> Status {
+        // Acquire, from `Inbox::open`: an idle worker's past tasks are visible.
+        match self.line.state.load(Acquire) {
+            VACANT => Status::Vacant,
+            SPINNING => Status::Idle(Posture::Spinning),
+            SLEEPING => Status::Idle(Posture::Sleeping),
+            _ => Status::Busy,
+        }
+    }
+
+    /// Claims the worker if it is idle in `posture`. There is no load first: that would fetch the
+    /// line as shared, and the CAS would have to fetch it again.
+    #[inline]
+    pub(crate) fn try_claim(&self, posture: Posture) -> Option<Claim<'_>> {
+        // Acquire, from `Inbox::open`: the worker has read the last task out.
+        let claimed = self
+            .line
+            .state
+            .compare_exchange(posture as u32, CLAIMED, Acquire, Relaxed);
+        claimed.is_ok().then(|| Claim {
+            mailbox: self,
+            posture,
+        })
+    }
+
+    /// Claims the worker if it is idle at all.
+    pub(crate) fn try_claim_any(&self) -> Option<Claim<'_>> {
+        while let Status::Idle(posture) = self.status() {
+            if let Some(claim) = self.try_claim(posture) {
+                return Some(claim);
+            }
+        }
+        None
+    }
+
+    /// Makes the worker re-read its settings. It stays idle, and can be claimed throughout.
+    pub(crate) fn rouse(&self) {
+        self.parker.unpark();
+    }
+}
+
+/// An idle worker, now the holder's alone. It waits until it is sent something.
+#[must_use = "the worker waits for a delivery or a nudge"]
+pub(crate) struct Claim<'a> {
+    mailbox: &'a Mailbox,
+    posture: Posture,
+}
+
+impl Claim<'_> {
+    #[inline]
+    pub(crate) fn deliver(self, task: Task) {
+        // SAFETY: the state is `CLAIMED`, by this value, so nobody else touches the cell.
+        self.mailbox
+            .line
+            .task
+            .with_mut(|cell| unsafe { cell.write(MaybeUninit::new(task)) });
+        self.send(FILLED);
+    }
+
+    pub(crate) fn nudge(self) {
+        self.send(BUSY);
+    }
+
+    #[inline]
+    fn send(self, state: u32) {
+        // Release, to `Inbox::poll`: the task, and all that its submitter did before.
+        self.mailbox.line.state.store(state, Release);
+        if self.posture == Posture::Sleeping {
+            self.wake();
+        }
+    }
+
+    #[cold]
+    fn wake(self) {
+        self.mailbox.woken_at.store(Moment::now().0, Relaxed);
+        self.mailbox.parker.unpark();
+    }
+}
+
+/// The worker's end of its mailbox.
+pub(crate) struct Inbox<'a> {
+    mailbox: &'a Mailbox,
+    /// `Some` from `open` until the mail is taken or the worker closes.
+    posture: Option<Posture>,
+}
+
+impl Inbox<'_> {
+    /// Lets submitters claim the worker.
+    #[inline]
+    pub(crate) fn open(&mut self, posture: Posture) {
+        assert!(
+            self.posture.replace(posture).is_none(),
+            "the mailbox is open already"
+        );
+        // Release, to `try_claim` and `status`.
+        self.mailbox.line.state.store(posture as u32, Release);
+    }
+
+    pub(crate) fn posture(&self) -> Option<Posture> {
+        self.posture
+    }
+
+    /// Changes posture. Fails if the worker has been claimed.
+    #[must_use]
+    pub(crate) fn try_shift(&mut self, posture: Posture) -> bool {
+        let shifted = self.try_leave_posture(posture as u32);
+        if shifted {
+            self.posture = Some(posture);
+        }
+        shifted
+    }
+
+    fn try_leave_posture(&self, state: u32) -> bool {
+        // Relaxed: a read-modify-write carries on the release of `open`.
+        let leave = |from| {
+            self.mailbox
+                .line
+                .state
+                .compare_exchange(from, state, Relaxed, Relaxed)
+        };
+        self.posture
+            .is_some_and(|posture| leave(posture as u32).is_ok())
+    }
+
+    /// Takes the mail, if it has come, which closes the mailbox.
+    #[inline]
+    pub(crate) fn poll(&mut self) -> Option<Mail> {
+        self.posture?;
+        let line = &self.mailbox.line;
+        // Acquire, from `Claim::send`.
+        let mail = match line.state.load(Acquire) {
+            // SAFETY: `open` overwrote any older `FILLED`, so a claim has written a task since, and
+            // nobody else reads it. Clearing `posture` keeps it from being read twice.
+            FILLED => Mail::Task(
+                line.task
+                    .with_mut(|cell| unsafe { cell.read().assume_init() }),
+            ),
+            BUSY => Mail::Nudge,
+            _ => return None,
+        };
+        self.posture = None;
+        Some(mail)
+    }
+
+    /// Stops being idle. If a submitter got there first, waits for what it is sending.
+    #[must_use]
+    pub(crate) fn close(&mut self) -> Option<Mail> {
+        if self.try_leave_posture(BUSY) {
+            self.posture = None;
+        }
+        let mut backoff = Backoff::default();
+        while self.posture.is_some() {
+            if let Some(mail) = self.poll() {
+                return Some(mail);
+            }
+            backoff.snooze();
+        }
+        None
+    }
+
+    /// Sleeps until mail, a rousing or `deadline`, or for no reason.
+    pub(crate) fn sleep_until(&self, deadline: Moment) {
+        self.mailbox.parker.park_until(deadline);
+    }
+
+    /// About when a submitter last woke this worker.
+    pub(crate) fn woken_at(&self) -> Moment {
+        Moment(self.mailbox.woken_at.load(Relaxed))
+    }
+}
+
+impl Drop for Inbox<'_> {
+    fn drop(&mut self) {
+        // An open mailbox may have a claim on it, so it must never be occupied again.
+        if self.posture.is_none() {
+            // Release, to `occupy`.
+            self.mailbox.line.state.store(VACANT, Release);
+        }
+    }
+}

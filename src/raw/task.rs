@@ -1,0 +1,229 @@
+//! An erased closure that fits, with a state word, in one cache line.
+
+use super::runner::Runner;
+use std::any::TypeId;
+use std::cell::Cell;
+use std::fmt;
+use std::marker::PhantomData;
+use std::mem::{ManuallyDrop, MaybeUninit};
+
+/// Room for a job. It has no padding, so a move keeps every byte, and their provenance.
+type Storage = MaybeUninit<[usize; 48 / size_of::<usize>()]>;
+
+/// Whether [`execute`](crate::Submitter::execute) stores this closure without allocating, which it
+/// does for captures of up to 48 bytes.
+///
+/// ```
+/// let (small, large) = ([0_u8; 48], [0_u8; 49]);
+/// assert!(handoff_pool::fits_inline(&move || small.len()));
+/// assert!(!handoff_pool::fits_inline(&move || large.len()));
+/// ```
+#[must_use]
+pub const fn fits_inline<F>(_closure: &F) -> bool {
+    fits::<F>()
+}
+
+const fn fits<T>() -> bool {
+    size_of::<T>() <= size_of::<Storage>()
+}
+
+/// What a [`Task`] can hold.
+pub(crate) trait Job: Send + Sized {
+    fn run(self, runner: &Runner<'_>);
+
+    /// Whether running it would do nothing.
+    fn is_spent(&self) -> bool {
+        false
+    }
+
+    /// Prepares to leave the pool unrun.
+    fn withdraw(&self) {}
+}
+
+/// A closure whose result nobody waits for.
+struct Detached<F>(F);
+
+impl<F: FnOnce() + Send> Job for Detached<F> {
+    #[inline]
+    fn run(self, runner: &Runner<'_>) {
+        if let Err(payload) = runner.call(self.0) {
+            runner.report(payload);
+        }
+    }
+}
+
+/// Each function moves the job out of the storage that it is given. `sift` withdraws it if asked,
+/// and puts it back and returns true unless it is spent.
+struct VTable {
+    run: unsafe fn(*const Storage, &Runner<'_>),
+    sift: unsafe fn(*mut Storage, bool) -> bool,
+    drop: unsafe fn(*const Storage),
+    type_id: fn() -> TypeId,
+}
+
+impl VTable {
+    const fn of<J: Job>(type_id: fn() -> TypeId) -> Self {
+        Self {
+            // SAFETY: each caller gives up a storage that holds a `J`.
+            run: |storage, runner| unsafe { take::<J>(storage) }.run(runner),
+            sift: |storage, withdraw| {
+                // SAFETY: as above.
+                let job = unsafe { take::<J>(storage) };
+                if withdraw {
+                    job.withdraw();
+                }
+                // SAFETY: the caller lends the storage for writing.
+                (!job.is_spent())
+                    .then(|| unsafe { storage.write(store(job)) })
+                    .is_some()
+            },
+            // SAFETY: as above.
+            drop: |storage| drop(unsafe { take::<J>(storage) }),
+            type_id,
+        }
+    }
+}
+
+#[inline]
+fn store<J>(job: J) -> Storage {
+    assert!(fits::<J>(), "large jobs are boxed first");
+    let mut storage = Storage::uninit();
+    // SAFETY: a `J` fits, and the write needs no alignment.
+    unsafe { storage.as_mut_ptr().cast::<J>().write_unaligned(job) };
+    storage
+}
+
+/// Moves a job out. It is only ever moved, never borrowed in place, so its alignment is no matter.
+///
+/// # Safety
+///
+/// `storage` holds a `J`, which nothing reads or drops afterwards.
+#[inline]
+unsafe fn take<J>(storage: *const Storage) -> J {
+    // SAFETY: the caller's promise.
+    unsafe { storage.cast::<J>().read_unaligned() }
+}
+
+/// A closure that the pool has given back, through
+/// [`shutdown_now`](crate::Pool::shutdown_now) or an [`OnFull::handler`](crate::OnFull::handler).
+///
+/// Run it, send it elsewhere or drop it. If it came from [`submit`](crate::Submitter::submit), its
+/// handle resolves then: with the result, or as cancelled.
+#[must_use = "a task does nothing unless it is run"]
+pub struct Task {
+    vtable: &'static VTable,
+    storage: Storage,
+    /// A job is `Send`, but need not be `Sync`.
+    not_sync: PhantomData<Cell<()>>,
+}
+
+impl Task {
+    #[inline]
+    pub(crate) fn new<J: Job + 'static>(job: J) -> Self {
+        let vtable = &const { VTable::of::<J>(TypeId::of::<J>) };
+        Self {
+            vtable,
+            storage: store(job),
+            not_sync: PhantomData,
+        }
+    }
+
+    /// Erases a job that borrows.
+    ///
+    /// # Safety
+    ///
+    /// The task is run or dropped before the job's borrows end.
+    #[inline]
+    pub(crate) unsafe fn borrowing<J: Job>(job: J) -> Self {
+        // `()` is no job, so `into_job` can never match it.
+        let vtable = &const { VTable::of::<J>(TypeId::of::<()>) };
+        Self {
+            vtable,
+            storage: store(job),
+            not_sync: PhantomData,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn from_closure<F: FnOnce() + Send + 'static>(closure: F) -> Self {
+        if fits::<F>() {
+            Self::new(Detached(closure))
+        } else {
+            Self::new(Detached(Box::new(closure)))
+        }
+    }
+
+    /// Undoes [`from_closure`](Self::from_closure), and panics on any other type.
+    pub(crate) fn into_closure<F: FnOnce() + Send + 'static>(self) -> F {
+        if fits::<F>() {
+            self.into_job::<Detached<F>>().0
+        } else {
+            *self.into_job::<Detached<Box<F>>>().0
+        }
+    }
+
+    /// Undoes [`new`](Self::new), and panics on any other type.
+    pub(crate) fn into_job<J: Job + 'static>(self) -> J {
+        assert!(
+            (self.vtable.type_id)() == TypeId::of::<J>(),
+            "a task returns to its submitter"
+        );
+        let task = ManuallyDrop::new(self);
+        // SAFETY: the storage holds a `J`, and the task is disarmed.
+        unsafe { take(&task.storage) }
+    }
+
+    /// Runs the closure on this thread.
+    ///
+    /// # Panics
+    ///
+    /// If the closure panics and came from [`execute`](crate::Submitter::execute). The panic of one
+    /// that came from [`submit`](crate::Submitter::submit) goes to its handle.
+    ///
+    /// ```
+    /// # let pool = handoff_pool::Pool::new(1)?;
+    /// for task in pool.shutdown_now() {
+    ///     task.run();
+    /// }
+    /// # Ok::<(), handoff_pool::ConfigError>(())
+    /// ```
+    pub fn run(self) {
+        self.run_as(&Runner::Holder);
+    }
+
+    #[inline]
+    pub(crate) fn run_as(self, runner: &Runner<'_>) {
+        let task = ManuallyDrop::new(self);
+        // SAFETY: the vtable matches the storage, and the task is disarmed before the call.
+        unsafe { (task.vtable.run)(&task.storage, runner) }
+    }
+
+    /// Takes the task out of the pool. `None` if there is nothing left to run.
+    pub(crate) fn withdraw(self) -> Option<Self> {
+        self.sift(true)
+    }
+
+    pub(crate) fn unless_spent(self) -> Option<Self> {
+        self.sift(false)
+    }
+
+    fn sift(self, withdraw: bool) -> Option<Self> {
+        let mut task = ManuallyDrop::new(self);
+        // SAFETY: the vtable matches the storage, and the task is disarmed unless it is refilled.
+        let refilled = unsafe { (task.vtable.sift)(&mut task.storage, withdraw) };
+        refilled.then(|| ManuallyDrop::into_inner(task))
+    }
+}
+
+impl Drop for Task {
+    fn drop(&mut self) {
+        // SAFETY: the vtable matches the storage, and every other way out disarms this one.
+        unsafe { (self.vtable.drop)(&self.storage) }
+    }
+}
+
+impl fmt::Debug for Task {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Task").finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,43 @@
+//! The only layer that names std's or loom's primitives, the clock, the queues and the OS.
+//!
+//! `native` and `model` export the same names, so every layer above is written once and loom checks
+//! the code that ships.
+
+mod cpus;
+mod moment;
+
+#[cfg_attr(all(loom, feature = "loom"), path = "model/mod.rs")]
+#[cfg_attr(not(all(loom, feature = "loom")), path = "native/mod.rs")]
+mod backend;
+
+pub(crate) use backend::{
+    AtomicBool, AtomicU32, AtomicU64, AtomicUsize, Backoff, BoundedQueue, MODELLED, Mutex, Parker,
+    UnboundedQueue, UnsafeCell, catch_panic, fence, has_ended, parallelism, per_thread, thread,
+};
+pub(crate) use cpus::{CpuSet, Placement};
+pub(crate) use crossbeam_utils::CachePadded;
+pub(crate) use moment::Moment;
+pub(crate) use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst};
+
+/// What a panic carries.
+pub(crate) type Payload = Box<dyn std::any::Any + Send>;
+
+/// Locks `mutex`. No lock of the pool guards state that a panic could leave half-written.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> impl std::ops::DerefMut<Target = T> {
+    mutex
+        .lock()
+        .unwrap_or_else(std::sync::PoisonError::into_inner)
+}
+
+/// Polls for a microsecond or two, which is long enough to hide the cost of a clock reading
+/// between rounds. A model polls once.
+#[inline]
+pub(crate) fn spin_round<T>(mut poll: impl FnMut() -> Option<T>) -> Option<T> {
+    for _ in 0..if MODELLED { 1 } else { 64 } {
+        if let Some(found) = poll() {
+            return Some(found);
+        }
+        std::hint::spin_loop();
+    }
+    None
+}

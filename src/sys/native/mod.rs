@@ -1,0 +1,75 @@
+//! The primitives of a real machine.
+
+mod parker;
+
+use super::{Moment, Payload};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::LazyLock;
+use std::time::{Duration, Instant};
+
+pub(crate) use crossbeam_queue::{ArrayQueue as BoundedQueue, SegQueue as UnboundedQueue};
+pub(crate) use parker::Parker;
+pub(crate) use std::sync::Mutex;
+pub(crate) use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize, fence};
+pub(crate) use std::thread;
+
+/// Whether this build runs inside a loom model.
+pub(crate) const MODELLED: bool = false;
+
+/// Declares thread-locals with constant initial values.
+macro_rules! per_thread {
+    ($($(#[$doc:meta])* static $name:ident: $type:ty = $initial:expr;)*) => {
+        std::thread_local! { $($(#[$doc])* static $name: $type = const { $initial };)* }
+    };
+}
+pub(crate) use per_thread;
+
+#[inline]
+pub(super) fn now() -> Moment {
+    static EPOCH: LazyLock<Instant> = LazyLock::new(Instant::now);
+    Moment::default() + EPOCH.elapsed()
+}
+
+/// How many threads can run at once, given the caller's affinity and any cgroup quota.
+pub(crate) fn parallelism() -> usize {
+    thread::available_parallelism().map_or(1, usize::from)
+}
+
+#[inline]
+pub(crate) fn catch_panic<T>(call: impl FnOnce() -> T) -> Result<T, Payload> {
+    catch_unwind(AssertUnwindSafe(call))
+}
+
+/// Waits out a few instructions of another thread.
+#[derive(Default)]
+pub(crate) struct Backoff(crossbeam_utils::Backoff);
+
+impl Backoff {
+    /// Spins, then yields, then sleeps: a yield never reaches a thread of lower real-time priority.
+    pub(crate) fn snooze(&mut self) {
+        if self.0.is_completed() {
+            thread::sleep(Duration::from_micros(1));
+        } else {
+            self.0.snooze();
+        }
+    }
+}
+
+/// `std::cell::UnsafeCell` in loom's shape, where every access is a call that loom can watch.
+pub(crate) struct UnsafeCell<T>(std::cell::UnsafeCell<T>);
+
+impl<T> UnsafeCell<T> {
+    #[inline]
+    pub(crate) fn new(value: T) -> Self {
+        Self(value.into())
+    }
+
+    #[inline]
+    pub(crate) fn with_mut<R>(&self, access: impl FnOnce(*mut T) -> R) -> R {
+        access(self.0.get())
+    }
+}
+
+pub(crate) fn has_ended(thread: &thread::JoinHandle<()>) -> bool {
+    thread.is_finished()
+}

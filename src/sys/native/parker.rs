@@ -1,0 +1,55 @@
+//! One way to sleep, with or without a deadline.
+
+use crate::sys::{AcqRel, Acquire, AtomicU32, Moment, Relaxed, Release};
+use crossbeam_utils::atomic::AtomicCell;
+use std::thread::{self, Thread};
+
+const AWAKE: u32 = 0;
+const NOTIFIED: u32 = 1;
+const IN_FUTEX: u32 = 2;
+const IN_TIMED_PARK: u32 = 3;
+
+/// Puts one thread to sleep until another calls [`unpark`](Self::unpark). An early `unpark` is
+/// remembered, and a sleep may end for no reason, so callers loop on their own condition.
+///
+/// Both sides use a read-modify-write on `state`, so either the sleeper sees the notification or
+/// the waker sees the sleeper. `unpark` releases and the swap that ends a sleep acquires, which
+/// shows the sleeper all that its waker wrote.
+#[derive(Default)]
+pub(crate) struct Parker {
+    state: AtomicU32,
+    /// Who is in a timed park. `atomic-wait` has no time-out, so those go through std.
+    timed_sleeper: AtomicCell<Option<Thread>>,
+}
+
+impl Parker {
+    pub(crate) fn park_until(&self, deadline: Moment) {
+        if deadline == Moment::NEVER {
+            if self.announce(IN_FUTEX) {
+                atomic_wait::wait(&self.state, IN_FUTEX);
+            }
+        } else {
+            self.timed_sleeper.store(Some(thread::current()));
+            if self.announce(IN_TIMED_PARK) {
+                thread::park_timeout(deadline.since(Moment::now()));
+            }
+        }
+        self.state.swap(AWAKE, Acquire);
+    }
+
+    fn announce(&self, sleep: u32) -> bool {
+        // Release: `unpark`'s swap finds `timed_sleeper` filled in.
+        self.state
+            .compare_exchange(AWAKE, sleep, Release, Relaxed)
+            .is_ok()
+    }
+
+    pub(crate) fn unpark(&self) {
+        match self.state.swap(NOTIFIED, AcqRel) {
+            IN_FUTEX => atomic_wait::wake_one(&self.state),
+            // An empty cell means that a late waker of an earlier sleep is ending this one.
+            IN_TIMED_PARK => self.timed_sleeper.take().iter().for_each(Thread::unpark),
+            _ => {}
+        }
+    }
+}

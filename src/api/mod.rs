@@ -1,0 +1,10 @@
+//! What users touch: typed, documented wrappers over the engine.
+
+pub(crate) mod builder;
+pub(crate) mod error;
+mod iter;
+pub(crate) mod join;
+pub(crate) mod pool;
+pub(crate) mod scope;
+pub(crate) mod submitter;
+pub(crate) mod watch;

@@ -1,0 +1,192 @@
+//! The owner of the workers.
+
+use super::builder::Builder;
+use super::error::{ConfigError, Fault};
+use super::submitter::Submitter;
+use crate::engine::settings::IdleStrategy;
+use crate::engine::{Engine, context};
+use crate::raw::task::Task;
+use crate::sys::{MODELLED, Moment, Relaxed};
+use std::ops::Deref;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::time::Duration;
+use std::{fmt, thread};
+
+/// A pool of worker threads. It derefs to [`Submitter`], which has the methods that run tasks.
+///
+/// Dropping the pool refuses outside tasks, and waits for the accepted ones and whatever they
+/// submit. It does not wait on one of the pool's own workers, during a panic, or after
+/// [`shutdown_background`](Self::shutdown_background); the tasks still finish.
+///
+/// ```
+/// use std::sync::mpsc;
+///
+/// let (sender, results) = mpsc::channel();
+/// let pool = handoff_pool::Pool::new(2)?;
+/// pool.execute(move || sender.send("done").unwrap())?;
+/// drop(pool);
+/// assert_eq!(results.try_recv(), Ok("done"));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub struct Pool {
+    submitter: Submitter,
+    drop_waits: AtomicBool,
+}
+
+impl Pool {
+    /// A pool of `threads` workers, with the default settings.
+    ///
+    /// # Errors
+    ///
+    /// If `threads` is not from 1 to 10,000, or a thread can't be started.
+    pub fn new(threads: usize) -> Result<Self, ConfigError> {
+        Self::builder().threads(threads).build()
+    }
+
+    /// The default settings, to change and then [`build`](Builder::build).
+    pub fn builder() -> Builder {
+        Builder::default()
+    }
+
+    pub(super) fn start(engine: Engine) -> Result<Self, ConfigError> {
+        let submitter = Submitter {
+            engine: Arc::new(engine),
+        };
+        let pool = Self {
+            submitter,
+            drop_waits: AtomicBool::new(true),
+        };
+        if pool.engine.settings.prestart {
+            pool.engine
+                .prestart()
+                .map_err(|error| ConfigError::new(Fault::Start(error)))?;
+        }
+        Ok(pool)
+    }
+
+    /// A handle to move into other threads and tasks. It does not keep the pool running.
+    #[must_use]
+    pub fn submitter(&self) -> Submitter {
+        self.submitter.clone()
+    }
+
+    /// Refuses new tasks and lets the accepted ones finish. Does not wait for them.
+    pub fn shutdown(&self) {
+        self.engine.shutdown();
+    }
+
+    /// Refuses new tasks and takes back the queued ones, oldest first. Running tasks are not
+    /// interrupted, but can watch [`state`](Submitter::state).
+    ///
+    /// ```
+    /// # let pool = handoff_pool::Pool::new(1)?;
+    /// let unstarted = pool.shutdown_now();
+    /// println!("{} tasks never started", unstarted.len());
+    /// # Ok::<(), handoff_pool::ConfigError>(())
+    /// ```
+    pub fn shutdown_now(&self) -> Vec<Task> {
+        self.engine.shutdown_now()
+    }
+
+    /// Like [`shutdown`](Self::shutdown), and dropping the pool will not wait either. Use it where
+    /// the drop happens on an async runtime's thread.
+    pub fn shutdown_background(&self) {
+        self.drop_waits.store(false, Relaxed);
+        self.shutdown();
+    }
+
+    /// Waits until the pool has been shut down and every worker thread has ended, and says whether
+    /// that happened in time. The threads' thread-local destructors can overrun the time-out.
+    ///
+    /// # Panics
+    ///
+    /// On one of this pool's own workers, where it could never succeed.
+    ///
+    /// ```
+    /// # let pool = handoff_pool::Pool::new(1)?;
+    /// pool.shutdown();
+    /// assert!(pool.wait_terminated(std::time::Duration::from_secs(60)));
+    /// # Ok::<(), handoff_pool::ConfigError>(())
+    /// ```
+    #[track_caller]
+    pub fn wait_terminated(&self, timeout: Duration) -> bool {
+        self.forbid_on_own_worker("wait_terminated");
+        self.engine.wait_terminated(Moment::now() + timeout)
+    }
+
+    /// Resolves when the pool has been shut down and its last worker has left.
+    ///
+    /// ```
+    /// # futures::executor::block_on(async {
+    /// # let pool = handoff_pool::Pool::new(1).unwrap();
+    /// pool.shutdown();
+    /// pool.terminated().await;
+    /// # });
+    /// ```
+    pub fn terminated(&self) -> impl Future<Output = ()> + Send + 'static + use<> {
+        let engine = Arc::clone(&self.engine);
+        async move { engine.terminated().await }
+    }
+
+    /// Sets the core and maximum worker counts, which may be above those that the pool was built
+    /// with. A shrink interrupts nothing: workers in excess leave as their tasks end.
+    ///
+    /// # Errors
+    ///
+    /// If `max` is not from 1 to 10,000, or `core` is above it. A thread that fails to start is no
+    /// error: a later submit tries again.
+    ///
+    /// ```
+    /// let pool = handoff_pool::Pool::new(1)?;
+    /// pool.resize(2, 8)?;
+    /// assert_eq!(pool.max_threads(), 8);
+    /// # Ok::<(), handoff_pool::ConfigError>(())
+    /// ```
+    pub fn resize(&self, core: usize, max: usize) -> Result<(), ConfigError> {
+        ConfigError::check_sizes(core, max)?;
+        self.engine.resize(core, max);
+        Ok(())
+    }
+
+    /// Changes [`keep_alive`](Builder::keep_alive), for workers that are idle already too.
+    pub fn set_keep_alive(&self, keep_alive: Duration) {
+        self.engine.set_keep_alive(keep_alive);
+    }
+
+    /// Changes the [`IdleStrategy`], for workers that are idle already too.
+    pub fn set_idle(&self, strategy: IdleStrategy) {
+        self.engine.set_idle(strategy);
+    }
+}
+
+impl Deref for Pool {
+    type Target = Submitter;
+
+    #[inline]
+    fn deref(&self) -> &Submitter {
+        &self.submitter
+    }
+}
+
+impl Drop for Pool {
+    fn drop(&mut self) {
+        // A model that has failed can't run another step.
+        if MODELLED && thread::panicking() {
+            return;
+        }
+        self.engine.close();
+        if self.drop_waits.load(Relaxed)
+            && !thread::panicking()
+            && !context::holds_up(self.engine.id)
+        {
+            self.engine.wait_terminated(Moment::NEVER);
+        }
+    }
+}
+
+impl fmt::Debug for Pool {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.describe("Pool", f)
+    }
+}

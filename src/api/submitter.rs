@@ -1,0 +1,260 @@
+//! The ways to submit a task: with or without a result, and four answers to a full pool.
+
+use super::error::Rejected;
+use super::join::JoinHandle;
+use crate::engine::Engine;
+use crate::engine::dispatch::{Admission, Refusal};
+use crate::raw::completion::{self, Ticket};
+use crate::raw::task::Task;
+use crate::sys::Moment;
+use std::panic::{RefUnwindSafe, UnwindSafe};
+use std::sync::Arc;
+use std::time::Duration;
+
+/// Runs tasks on a [`Pool`](crate::Pool). It is cheap to clone, and does not keep the pool running.
+///
+/// | No result | With a [`JoinHandle`] | When the pool is full |
+/// |---|---|---|
+/// | [`execute`](Self::execute) | [`submit`](Self::submit) | applies the [`OnFull`](crate::OnFull) policy |
+/// | [`try_execute`](Self::try_execute) | [`try_submit`](Self::try_submit) | hands the closure back |
+/// | [`execute_timeout`](Self::execute_timeout) | [`submit_timeout`](Self::submit_timeout) | waits, up to a limit |
+/// | [`execute_async`](Self::execute_async) | [`submit_async`](Self::submit_async) | waits without blocking |
+/// | [`try_handoff`](Self::try_handoff) | | hands it back unless a worker is idle |
+///
+/// Tasks that borrow go through [`scope`](Self::scope), [`for_each`](Self::for_each),
+/// [`map`](Self::map) and [`try_map`](Self::try_map).
+#[derive(Clone)]
+pub struct Submitter {
+    pub(super) engine: Arc<Engine>,
+}
+
+// A panic in user code leaves the pool whole.
+impl UnwindSafe for Submitter {}
+impl RefUnwindSafe for Submitter {}
+
+impl Submitter {
+    /// Runs `f` on the pool. A closure of up to 48 bytes needs no allocation.
+    ///
+    /// If the pool is full, its [`OnFull`](crate::OnFull) policy applies, which by default blocks.
+    /// On an async runtime's thread use [`execute_async`](Self::execute_async).
+    ///
+    /// # Errors
+    ///
+    /// Hands `f` back if the pool is shut down, if it is full under `OnFull::Reject`, or if `f`
+    /// needed a new thread that could not be started.
+    ///
+    /// ```
+    /// # let pool = handoff_pool::Pool::new(1)?;
+    /// pool.execute(|| println!("on a worker"))?;
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    #[inline]
+    pub fn execute<F: FnOnce() + Send + 'static>(&self, f: F) -> Result<(), Rejected<F>> {
+        self.detached(self.engine.execute(Task::from_closure(f)))
+    }
+
+    /// Like [`execute`](Self::execute), but never waits and ignores the policy.
+    ///
+    /// On a prestarted, fixed-size [`Spin`](crate::IdleStrategy::Spin) pool, with a closure that
+    /// [`fits_inline`](crate::fits_inline), it takes no lock, allocates nothing and makes no system
+    /// call.
+    ///
+    /// # Errors
+    ///
+    /// Hands `f` back if the pool is full or shut down, or a thread could not be started.
+    ///
+    /// ```
+    /// # let pool = handoff_pool::Pool::new(1)?;
+    /// if let Err(rejected) = pool.try_execute(|| println!("somewhere")) {
+    ///     rejected.into_inner()();
+    /// }
+    /// # Ok::<(), handoff_pool::ConfigError>(())
+    /// ```
+    #[inline]
+    pub fn try_execute<F: FnOnce() + Send + 'static>(&self, f: F) -> Result<(), Rejected<F>> {
+        self.detached(self.engine.offer(Task::from_closure(f)))
+    }
+
+    /// Like [`execute`](Self::execute), but waits up to `timeout` for room whatever the policy.
+    ///
+    /// # Errors
+    ///
+    /// Hands `f` back if the time runs out, the pool is shut down, or a thread could not be started.
+    ///
+    /// ```
+    /// # let pool = handoff_pool::Pool::new(1)?;
+    /// pool.execute_timeout(|| println!("in time"), std::time::Duration::from_millis(5))?;
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    #[inline]
+    pub fn execute_timeout<F: FnOnce() + Send + 'static>(
+        &self,
+        f: F,
+        timeout: Duration,
+    ) -> Result<(), Rejected<F>> {
+        self.detached(
+            self.engine
+                .offer_until(Task::from_closure(f), || Moment::now() + timeout),
+        )
+    }
+
+    /// Like [`execute`](Self::execute), but waits for room without blocking a thread, whatever the
+    /// policy, under any runtime.
+    ///
+    /// Dropping the future before it is ready drops `f` unrun. A waiting future has its turn
+    /// reserved, so poll it or drop it.
+    ///
+    /// # Errors
+    ///
+    /// Hands `f` back if the pool is shut down, or a thread could not be started.
+    ///
+    /// ```
+    /// # futures::executor::block_on(async {
+    /// # let pool = handoff_pool::Pool::new(1)?;
+    /// pool.execute_async(|| println!("admitted")).await?;
+    /// # Ok::<(), Box<dyn std::error::Error>>(()) }).unwrap();
+    /// ```
+    pub async fn execute_async<F: FnOnce() + Send + 'static>(
+        &self,
+        f: F,
+    ) -> Result<(), Rejected<F>> {
+        self.detached(self.engine.offer_async(Task::from_closure(f)).await)
+    }
+
+    /// Gives `f` to a worker that is idle now. It never queues `f` or grows the pool, and is as fit
+    /// for a real-time caller as [`try_execute`](Self::try_execute).
+    ///
+    /// # Errors
+    ///
+    /// Hands `f` back if no worker is idle, or the pool is shut down.
+    ///
+    /// ```
+    /// let pool = handoff_pool::Pool::new(1)?;
+    /// pool.try_handoff(|| println!("started at once"))?;
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    #[inline]
+    pub fn try_handoff<F: FnOnce() + Send + 'static>(&self, f: F) -> Result<(), Rejected<F>> {
+        self.detached(self.engine.hand_off(Task::from_closure(f)))
+    }
+
+    /// [`execute`](Self::execute) with a handle for the result, at the cost of one allocation.
+    ///
+    /// # Errors
+    ///
+    /// As for `execute`.
+    ///
+    /// ```
+    /// # let pool = handoff_pool::Pool::new(1)?;
+    /// assert_eq!(pool.submit(|| 6 * 7)?.join()?, 42);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    #[inline]
+    pub fn submit<F, T>(&self, f: F) -> Result<JoinHandle<T>, Rejected<F>>
+    where
+        F: FnOnce() -> T + Send + 'static,
+        T: Send + 'static,
+    {
+        let (task, handle) = self.with_handle(f);
+        self.joinable(self.engine.execute(task), handle)
+    }
+
+    /// [`try_execute`](Self::try_execute) with a handle for the result.
+    ///
+    /// # Errors
+    ///
+    /// As for `try_execute`.
+    #[inline]
+    pub fn try_submit<F, T>(&self, f: F) -> Result<JoinHandle<T>, Rejected<F>>
+    where
+        F: FnOnce() -> T + Send + 'static,
+        T: Send + 'static,
+    {
+        let (task, handle) = self.with_handle(f);
+        self.joinable(self.engine.offer(task), handle)
+    }
+
+    /// [`execute_timeout`](Self::execute_timeout) with a handle for the result.
+    ///
+    /// # Errors
+    ///
+    /// As for `execute_timeout`.
+    #[inline]
+    pub fn submit_timeout<F, T>(
+        &self,
+        f: F,
+        timeout: Duration,
+    ) -> Result<JoinHandle<T>, Rejected<F>>
+    where
+        F: FnOnce() -> T + Send + 'static,
+        T: Send + 'static,
+    {
+        let (task, handle) = self.with_handle(f);
+        self.joinable(
+            self.engine.offer_until(task, || Moment::now() + timeout),
+            handle,
+        )
+    }
+
+    /// [`execute_async`](Self::execute_async) with a handle for the result.
+    ///
+    /// # Errors
+    ///
+    /// As for `execute_async`.
+    ///
+    /// ```
+    /// # futures::executor::block_on(async {
+    /// # let pool = handoff_pool::Pool::new(1)?;
+    /// let admitted = pool.submit_async(|| 6 * 7).await?;
+    /// assert_eq!(admitted.await?, 42);
+    /// # Ok::<(), Box<dyn std::error::Error>>(()) }).unwrap();
+    /// ```
+    pub async fn submit_async<F, T>(&self, f: F) -> Result<JoinHandle<T>, Rejected<F>>
+    where
+        F: FnOnce() -> T + Send + 'static,
+        T: Send + 'static,
+    {
+        let (task, handle) = self.with_handle(f);
+        self.joinable(self.engine.offer_async(task).await, handle)
+    }
+
+    #[inline]
+    fn with_handle<F, T>(&self, f: F) -> (Task, JoinHandle<T>)
+    where
+        F: FnOnce() -> T + Send + 'static,
+        T: Send + 'static,
+    {
+        let (ticket, receipt) = completion::pair(f);
+        (Task::new(ticket), JoinHandle::new(receipt, &self.engine))
+    }
+
+    #[inline]
+    fn detached<F: FnOnce() + Send + 'static>(
+        &self,
+        admission: Admission,
+    ) -> Result<(), Rejected<F>> {
+        admission.map_err(|refusal| self.hand_back(refusal, Task::into_closure))
+    }
+
+    #[inline]
+    fn joinable<F, T>(
+        &self,
+        admission: Admission,
+        handle: JoinHandle<T>,
+    ) -> Result<JoinHandle<T>, Rejected<F>>
+    where
+        F: FnOnce() -> T + Send + 'static,
+        T: Send + 'static,
+    {
+        let unerase = |task: Task| task.into_job::<Ticket<F, T>>().into_closure();
+        admission
+            .map(|()| handle)
+            .map_err(|refusal| self.hand_back(refusal, unerase))
+    }
+
+    #[cold]
+    fn hand_back<F>(&self, refusal: Refusal, unerase: impl FnOnce(Task) -> F) -> Rejected<F> {
+        self.engine.count_rejection();
+        Rejected::new(refusal.reason, unerase(refusal.task))
+    }
+}

@@ -1,0 +1,131 @@
+//! Looking at a pool, and waiting for it.
+
+use super::submitter::Submitter;
+use crate::engine::context;
+use crate::engine::stats::Stats;
+use crate::raw::control::Phase;
+use std::fmt;
+use std::time::Duration;
+
+/// Where a pool is in its life. It only moves down this list.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum PoolState {
+    /// Accepting tasks.
+    Running,
+    /// Shut down or dropped, and finishing the accepted tasks.
+    Draining,
+    /// After [`shutdown_now`](crate::Pool::shutdown_now), finishing only the running tasks.
+    Stopping,
+    /// No tasks and no workers are left.
+    Terminated,
+}
+
+impl Submitter {
+    /// Where the pool is in its life. It costs one load, so a long task can poll it to stop early.
+    ///
+    /// ```
+    /// use handoff_pool::{Pool, PoolState};
+    ///
+    /// let pool = Pool::new(1)?;
+    /// let watcher = pool.submitter();
+    /// pool.execute(move || while watcher.state() == PoolState::Running { /* one more step */ })?;
+    /// pool.shutdown();
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    #[must_use]
+    pub fn state(&self) -> PoolState {
+        match self.engine.snapshot().phase() {
+            Phase::Running => PoolState::Running,
+            Phase::Closing | Phase::Draining => PoolState::Draining,
+            Phase::Stopping => PoolState::Stopping,
+            Phase::Terminated => PoolState::Terminated,
+        }
+    }
+
+    /// The pool's size and counts. It takes no lock, and reads every worker's counters.
+    ///
+    /// ```
+    /// let pool = handoff_pool::Pool::new(2)?;
+    /// pool.execute(|| ())?;
+    /// pool.wait_idle();
+    /// assert_eq!(pool.stats().completed, 1);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    #[must_use]
+    pub fn stats(&self) -> Stats {
+        self.engine.stats()
+    }
+
+    /// How many workers stay while idle.
+    #[must_use]
+    pub fn core_threads(&self) -> usize {
+        self.engine.snapshot().core()
+    }
+
+    /// The most workers at once.
+    #[must_use]
+    pub fn max_threads(&self) -> usize {
+        self.engine.snapshot().max()
+    }
+
+    /// How many tasks the queue holds.
+    #[must_use]
+    pub fn queue_capacity(&self) -> usize {
+        self.engine.settings.queue_capacity
+    }
+
+    /// Blocks until no task is queued or running. All threads that wait at that moment return.
+    ///
+    /// # Panics
+    ///
+    /// On one of this pool's own workers, where it could never return.
+    #[track_caller]
+    pub fn wait_idle(&self) {
+        self.forbid_on_own_worker("wait_idle");
+        self.engine.wait_idle();
+    }
+
+    /// Wakes workers now and keeps them spinning for `time`, ahead of a burst. It stays within
+    /// [`max_spinners`](crate::Builder::max_spinners), and does nothing under
+    /// [`IdleStrategy::Park`](crate::IdleStrategy::Park).
+    pub fn keep_hot(&self, time: Duration) {
+        self.engine.keep_hot(time);
+    }
+
+    /// The calling worker's index, or `None` off this pool's workers. Indices are unique among live
+    /// workers, are reused, and stay below the highest `max_threads` ever set.
+    ///
+    /// ```
+    /// let pool = handoff_pool::Pool::new(1)?;
+    /// let inside = pool.submitter();
+    /// assert_eq!(pool.submit(move || inside.current_thread_index())?.join()?, Some(0));
+    /// assert_eq!(pool.current_thread_index(), None);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    #[must_use]
+    pub fn current_thread_index(&self) -> Option<usize> {
+        context::worker_index(self.engine.id)
+    }
+
+    #[track_caller]
+    pub(super) fn forbid_on_own_worker(&self, call: &str) {
+        assert!(
+            !context::holds_up(self.engine.id),
+            "`{call}` on the pool's own worker would wait for itself for ever; call it from another thread"
+        );
+    }
+
+    pub(super) fn describe(&self, name: &str, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct(name)
+            .field("state", &self.state())
+            .field("stats", &self.stats())
+            .finish()
+    }
+}
+
+impl fmt::Debug for Submitter {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.describe("Submitter", f)
+    }
+}

@@ -1,0 +1,253 @@
+//! The path of a task into the pool: an idle worker, a new core worker, the queue, a new surplus
+//! worker, or a refusal.
+
+use super::backlog::Lane;
+use super::{Engine, context};
+use crate::raw::control::{Phase, Snapshot};
+use crate::raw::mailbox::{Claim, Posture};
+use crate::raw::task::Task;
+use crate::sys::{Backoff, SeqCst, fence, spin_round};
+use std::sync::Arc;
+use std::{error, fmt};
+
+/// Why a closure was handed back.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum RejectReason {
+    /// There was no room: for `try_handoff`, no idle worker.
+    Full,
+    /// The pool was shut down or dropped.
+    ShutDown,
+    /// No room came before the time-out.
+    TimedOut,
+    /// The task needed a new thread, and that could not be started.
+    SpawnFailed,
+}
+
+impl fmt::Display for RejectReason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Full => {
+                "the pool is full; retry later, or raise `queue_capacity` or `max_threads`"
+            }
+            Self::ShutDown => {
+                "the pool is shut down; keep the `Pool` running while tasks are submitted"
+            }
+            Self::TimedOut => {
+                "the pool stayed full until the time-out; retry later, or wait longer"
+            }
+            Self::SpawnFailed => {
+                "a worker thread could not be started; retry, or check the thread and memory limits"
+            }
+        })
+    }
+}
+
+impl error::Error for RejectReason {}
+
+/// A task that the pool did not take.
+pub(crate) struct Refusal {
+    pub(crate) task: Task,
+    pub(crate) reason: RejectReason,
+}
+
+pub(crate) type Admission = Result<(), Refusal>;
+
+pub(super) fn refuse<T>(task: Task, reason: RejectReason) -> Result<T, Refusal> {
+    Err(Refusal { task, reason })
+}
+
+impl Engine {
+    /// Admits a task without waiting for room.
+    #[inline]
+    pub(crate) fn offer(self: &Arc<Self>, task: Task) -> Admission {
+        match self.claim_top_spinner() {
+            Some(worker) => {
+                worker.deliver(task);
+                Ok(())
+            }
+            None => self.admit(task, self.room.len()),
+        }
+    }
+
+    /// Gives a task to an idle worker, or to nobody.
+    #[inline]
+    pub(crate) fn hand_off(&self, task: Task) -> Admission {
+        let claim_any = || {
+            self.catch_up_with_joined(|| true);
+            let open = self.accepts(self.control.load()) && self.has_room_behind(self.room.len());
+            open.then(|| self.claim_idle())?
+        };
+        match self.claim_top_spinner().or_else(claim_any) {
+            Some(worker) => {
+                worker.deliver(task);
+                Ok(())
+            }
+            None if self.accepts(self.control.load()) => refuse(task, RejectReason::Full),
+            None => refuse(task, RejectReason::ShutDown),
+        }
+    }
+
+    /// The fast path: a few loads that hit the cache, and one CAS on the worker's own line.
+    #[inline]
+    fn claim_top_spinner(&self) -> Option<Claim<'_>> {
+        let mailbox = self.idlers.top_spinner()?;
+        let clear =
+            self.control.load().is_running() && self.room.len() == 0 && !self.backlog.has_tasks();
+        clear.then(|| mailbox.try_claim(Posture::Spinning))?
+    }
+
+    /// Admits a task that has `ahead` waiters in line before it.
+    pub(super) fn admit(self: &Arc<Self>, mut task: Task, ahead: usize) -> Admission {
+        let mut backoff = Backoff::default();
+        loop {
+            let control = self.control.load();
+            if !self.accepts(control) {
+                return refuse(task, RejectReason::ShutDown);
+            }
+            if !self.has_room_behind(ahead) {
+                return refuse(task, RejectReason::Full);
+            }
+            self.catch_up_with_joined(|| {
+                self.settings.queue_capacity == 0 || self.grows_before_queueing(control)
+            });
+            let refusal = match self.place(task, control) {
+                Err(refusal) if refusal.reason == RejectReason::Full => refusal,
+                settled => return settled,
+            };
+            // A worker that is just retiring is about to make room, unless user code holds it up.
+            let control = self.control.load();
+            let retiring = control.leaving() > 0 && self.settings.on_thread_stop.is_none();
+            if self.accepts(control) && control.headroom() == 0 && !retiring {
+                return Err(refusal);
+            }
+            task = refusal.task;
+            backoff.snooze();
+        }
+    }
+
+    /// One pass over the places that a task can go.
+    #[inline]
+    fn place(self: &Arc<Self>, task: Task, control: Snapshot) -> Admission {
+        let Err(refusal) = self.place_on_worker(task, control, false) else {
+            return Ok(());
+        };
+        let failed_start = refusal.reason == RejectReason::SpawnFailed;
+        if failed_start && self.control.load().workers() == 0 {
+            return Err(refusal);
+        }
+        match self.enqueue(refusal.task, Lane::Queue) {
+            Err(Refusal {
+                task,
+                reason: RejectReason::Full,
+            }) if failed_start => refuse(task, RejectReason::SpawnFailed),
+            Err(Refusal {
+                task,
+                reason: RejectReason::Full,
+            }) => self.grow(task, |_| true),
+            settled => settled,
+        }
+    }
+
+    /// Gives a task to an idle worker, or else to a new one if that comes before queueing.
+    #[inline]
+    fn place_on_worker(
+        self: &Arc<Self>,
+        task: Task,
+        control: Snapshot,
+        queue_is_full: bool,
+    ) -> Admission {
+        if let Some(worker) = self.claim_idle() {
+            worker.deliver(task);
+            return Ok(());
+        }
+        let wanted = |control| queue_is_full || self.grows_before_queueing(control);
+        if wanted(control) {
+            self.grow(task, wanted)
+        } else {
+            refuse(task, RejectReason::Full)
+        }
+    }
+
+    /// Sends a worker to a scope. A pool that is shut down sends none, and the scope's owner does
+    /// the work.
+    pub(crate) fn invite(self: &Arc<Self>, invitation: Task) {
+        let control = self.control.load();
+        if self.accepts(control) {
+            let queue_is_full = control.headroom() > 0 && self.backlog.free_slots() == 0;
+            if let Err(refusal) = self.place_on_worker(invitation, control, queue_is_full) {
+                if self.control.load().workers() > 0 {
+                    self.backlog.prune_errands();
+                    drop(self.enqueue(refusal.task, Lane::Errands));
+                }
+            }
+        }
+    }
+
+    /// An idle worker, unless a hand-off would overtake a task in the backlog.
+    #[inline]
+    fn claim_idle(&self) -> Option<Claim<'_>> {
+        (self.idlers.may_have_one() && !self.backlog.has_tasks()).then(|| self.idlers.claim())?
+    }
+
+    #[inline]
+    pub(super) fn enqueue(self: &Arc<Self>, task: Task, lane: Lane) -> Admission {
+        let pushed = match self.gate.enter() {
+            Some(_pass) => self.backlog.push(task, lane),
+            // A worker of a dropped pool needs no pass: it looks at the errands before it leaves.
+            None if self.accepts(self.control.load()) => self.backlog.push(task, Lane::Errands),
+            None => return refuse(task, RejectReason::ShutDown),
+        };
+        pushed.or_else(|task| refuse(task, RejectReason::Full))?;
+        self.attend_to_push();
+        Ok(())
+    }
+
+    /// Makes sure that some worker will see what was just pushed.
+    #[inline]
+    pub(super) fn attend_to_push(self: &Arc<Self>) {
+        // Pairs with the fence in `Idlers::list`, and with the one after a worker is uncounted.
+        fence(SeqCst);
+        let control = self.control.load();
+        if !self.nudge_for_backlog(control) && self.grows_before_queueing(control) {
+            self.hire_for_backlog();
+        }
+    }
+
+    /// Sends an idle worker to the backlog, if there is one and it has work.
+    #[inline]
+    pub(super) fn nudge_for_backlog(&self, control: Snapshot) -> bool {
+        let wanted = self.idlers.may_have_one() && self.backlog.has_work(control);
+        wanted && self.idlers.claim().map(Claim::nudge).is_some()
+    }
+
+    /// Whether the calling thread may submit.
+    #[inline]
+    pub(super) fn accepts(&self, control: Snapshot) -> bool {
+        control.is_running()
+            || (control.phase() == Phase::Closing && context::worker_index(self.id).is_some())
+    }
+
+    /// A result is visible a moment before its worker is idle. A caller who has just joined it waits
+    /// that moment out: for as long as it takes if a miss would be `costly` (a refusal, or a thread
+    /// too many), and otherwise for one round of spinning.
+    #[inline]
+    fn catch_up_with_joined(&self, costly: impl FnOnce() -> bool) {
+        let Some(joined) = context::take_joined(|| self.idlers.slots.len()) else {
+            return;
+        };
+        let caught_up = || {
+            !joined
+                .clone()
+                .any(|index| self.idlers.slots.get(index).tally.is_finishing())
+        };
+        if costly() {
+            let mut backoff = Backoff::default();
+            while !caught_up() {
+                backoff.snooze();
+            }
+        } else if self.waiters_spin() && !self.backlog.has_tasks() {
+            spin_round(|| caught_up().then_some(()));
+        }
+    }
+}

@@ -1,0 +1,127 @@
+//! A worker's time between tasks: listed, spinning or asleep, with its keep-alive running.
+
+use super::Engine;
+use super::idlers::Slot;
+use super::pacer::{Pacer, Seat};
+use crate::pace::Plan;
+use crate::raw::control::Snapshot;
+use crate::raw::mailbox::{Inbox, Mail, Posture};
+use crate::sys::{Moment, spin_round};
+
+/// One idle period of one worker.
+pub(super) struct Rest<'a, 'w> {
+    pub(super) engine: &'a Engine,
+    pub(super) slot: &'a Slot,
+    pub(super) inbox: &'w mut Inbox<'a>,
+    pub(super) pacer: &'w mut Pacer,
+}
+
+fn posture(seat: &Option<Seat<'_>>) -> Posture {
+    if seat.is_some() {
+        Posture::Spinning
+    } else {
+        Posture::Sleeping
+    }
+}
+
+/// Whether the control word sends idle workers home.
+fn dismisses(control: Snapshot) -> bool {
+    control.is_sealed() || control.excess() > 0
+}
+
+impl<'a> Rest<'a, '_> {
+    /// Lists the worker and waits. `None` if it gave notice because its keep-alive ran out.
+    #[inline]
+    pub(super) fn until_mail(mut self) -> Option<Mail> {
+        let Self { engine, slot, .. } = self;
+        let seat = self.pacer.opening_seat(engine);
+        engine.idlers.list(slot, self.inbox, posture(&seat));
+        slot.tally.end_finishing();
+
+        // Whoever acted before the listing did not see this worker, so it looks for itself.
+        let control = engine.control.load();
+        if dismisses(control) || engine.backlog.has_work(control) || engine.owes_room() {
+            return Some(self.resume());
+        }
+        engine.notice_quiescence();
+
+        self.pacer.begin_rest();
+        if seat.is_some() {
+            if let Some(mail) = spin_round(|| self.inbox.poll()) {
+                return Some(mail);
+            }
+        }
+        self.wait(seat)
+    }
+
+    /// Goes back to work, with whatever a submitter has sent meanwhile.
+    fn resume(&mut self) -> Mail {
+        self.inbox.close().unwrap_or(Mail::Nudge)
+    }
+
+    #[inline]
+    fn wait(&mut self, mut seat: Option<Seat<'a>>) -> Option<Mail> {
+        let engine = self.engine;
+        let since = self.pacer.start_clock();
+        loop {
+            let control = engine.control.load();
+            if dismisses(control) {
+                return Some(self.resume());
+            }
+            let is_spare = |control: Snapshot| control.staying() > engine.kept_workers(control);
+            let expiry = if is_spare(control) {
+                since + engine.tuning.keep_alive()
+            } else {
+                Moment::NEVER
+            };
+            if self.pacer.now() >= expiry {
+                if engine.control.try_give_notice(is_spare) {
+                    return self.retire();
+                }
+                continue;
+            }
+
+            let (plan, before) = (self.pacer.plan(engine, &mut seat), self.inbox.posture());
+            if before != Some(posture(&seat)) {
+                if !self.inbox.try_shift(posture(&seat)) {
+                    return Some(self.resume());
+                }
+                engine.idlers.link(self.slot, posture(&seat));
+            }
+            let mail = match plan {
+                Plan::Spin => self.spin(),
+                Plan::SleepUntil(alarm) => self.sleep(alarm, expiry),
+            };
+            if mail.is_some() {
+                return mail;
+            }
+        }
+    }
+
+    /// Nothing stands between the mail and its task: the arrival time is the last one read.
+    #[inline]
+    fn spin(&mut self) -> Option<Mail> {
+        spin_round(|| self.inbox.poll()).or_else(|| {
+            self.pacer.after_spin_round();
+            self.inbox.poll()
+        })
+    }
+
+    fn sleep(&mut self, alarm: Moment, expiry: Moment) -> Option<Mail> {
+        self.inbox.sleep_until(alarm.min(expiry));
+        let mail = self.inbox.poll();
+        self.pacer
+            .after_sleep(alarm, mail.is_some().then(|| self.inbox.woken_at()));
+        mail.inspect(|_| self.slot.tally.wakeups.bump())
+    }
+
+    /// Notice comes before the mailbox closes, so that a submitter who finds no idle worker can
+    /// tell that room is on its way.
+    fn retire(&mut self) -> Option<Mail> {
+        let mail = self.inbox.close()?;
+        self.engine.control.revoke_notice();
+        // Another worker may have stayed only because this one was leaving.
+        self.engine.idlers.rouse_all();
+        Some(mail)
+    }
+}

@@ -1,0 +1,126 @@
+//! The workers' slots, and how a submitter finds an idle one.
+
+use crate::raw::idle_stack::{IdleStack, Link};
+use crate::raw::mailbox::{Claim, Inbox, Mailbox, Posture, Status};
+use crate::raw::runner::Tally;
+use crate::raw::segments::Segments;
+use crate::sys::{Acquire, AtomicU64, CachePadded, Relaxed, Release, SeqCst, fence};
+
+/// All that belongs to one worker index. A slot outlives its worker, and is reused by the next.
+pub(super) struct Slot {
+    pub(super) mailbox: Mailbox,
+    pub(super) tally: CachePadded<Tally>,
+    /// How many times the slot's workers have gone idle.
+    rests: AtomicU64,
+    in_all: Link,
+    in_spinning: Link,
+}
+
+impl Slot {
+    fn new(index: usize) -> Self {
+        let (rests, in_all, in_spinning) = Default::default();
+        let tally = CachePadded::new(Tally::new(index));
+        Self {
+            mailbox: Mailbox::new(),
+            tally,
+            rests,
+            in_all,
+            in_spinning,
+        }
+    }
+
+    pub(super) fn rests(&self) -> u64 {
+        // Acquire, from `Idlers::list`: the tasks before that rest are visible.
+        self.rests.load(Acquire)
+    }
+}
+
+/// Every idle worker is in `all`. Those that spin are in `spinning` too, which is tried first, so
+/// that a sleeper is never woken while another worker spins.
+pub(super) struct Idlers {
+    pub(super) slots: Segments<Slot>,
+    spinning: IdleStack,
+    all: IdleStack,
+}
+
+impl Idlers {
+    pub(super) fn new() -> Self {
+        Self {
+            slots: Segments::new(),
+            spinning: IdleStack::new(),
+            all: IdleStack::new(),
+        }
+    }
+
+    /// Adds a slot and returns its index. Callers take turns.
+    pub(super) fn add_slot(&self) -> usize {
+        self.slots.grow(Slot::new)
+    }
+
+    /// False if no worker is idle. Costs one load.
+    #[inline]
+    pub(super) fn may_have_one(&self) -> bool {
+        self.all.top().is_some()
+    }
+
+    /// The mailbox that the next hand-off most likely goes to.
+    #[inline]
+    pub(super) fn top_spinner(&self) -> Option<&Mailbox> {
+        Some(&self.slots.get(self.spinning.top()?).mailbox)
+    }
+
+    /// Claims an idle worker: a spinning one if there is any.
+    pub(super) fn claim(&self) -> Option<Claim<'_>> {
+        let slot = |index| self.slots.get(index);
+        let spinner = |index| slot(index).mailbox.try_claim(Posture::Spinning);
+        let anyone = |index| slot(index).mailbox.try_claim_any();
+        (self
+            .spinning
+            .claim(|index| &slot(index).in_spinning, spinner))
+        .or_else(|| self.all.claim(|index| &slot(index).in_all, anyone))
+    }
+
+    /// Makes a worker claimable. It ends in a fence: whoever changes something and then fences
+    /// either finds this worker, or is seen by the re-checks that the worker makes next.
+    #[inline]
+    pub(super) fn list(&self, slot: &Slot, inbox: &mut Inbox<'_>, posture: Posture) {
+        // Release, to `Slot::rests`.
+        slot.rests.store(slot.rests.load(Relaxed) + 1, Release);
+        inbox.open(posture);
+        self.link(slot, posture);
+    }
+
+    /// Puts a worker whose mailbox is open on the stacks for its posture.
+    #[inline]
+    pub(super) fn link(&self, slot: &Slot, posture: Posture) {
+        // Pairs with the fence in `IdleStack::claim`, and with those that `list` speaks of.
+        fence(SeqCst);
+        let index = slot.tally.worker;
+        let spins = posture == Posture::Spinning;
+        if (spins && self.spinning.list(index, &slot.in_spinning))
+            | self.all.list(index, &slot.in_all)
+        {
+            // The worker has only now become visible.
+            fence(SeqCst);
+        }
+    }
+
+    pub(super) fn iter(&self) -> impl Iterator<Item = &Slot> {
+        self.slots
+            .iter()
+            .filter(|slot| matches!(slot.mailbox.status(), Status::Idle(_)))
+    }
+
+    /// Makes up to `limit` idle workers re-read the control word and the tuning.
+    pub(super) fn rouse(&self, limit: usize) {
+        // Pairs with the fence in `list`: a worker that is passed over here sees the change itself.
+        fence(SeqCst);
+        self.iter()
+            .take(limit)
+            .for_each(|slot| slot.mailbox.rouse());
+    }
+
+    pub(super) fn rouse_all(&self) {
+        self.rouse(usize::MAX);
+    }
+}

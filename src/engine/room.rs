@@ -1,0 +1,176 @@
+//! Waiting for room in a full pool, as a thread or as a future.
+//!
+//! Room is reserved in order of arrival: a submitter with `n` waiters ahead of it is admitted only
+//! if there is room for more than `n` tasks. So nobody starves, and a future that is woken but not
+//! polled holds up one task's worth of room, not the line.
+
+use super::backlog::Lane;
+use super::dispatch::{Admission, Refusal, RejectReason, refuse};
+use super::{Engine, context, spin};
+use crate::raw::task::Task;
+use crate::raw::wait_list::Place;
+use crate::raw::waiter::{Waiter, own_parker};
+use crate::sys::{Moment, SeqCst, fence};
+use std::future::poll_fn;
+use std::sync::Arc;
+use std::task::Poll;
+
+/// The task, if `admission` says that it must wait. Otherwise the final answer.
+fn still_full(admission: Admission) -> Result<Task, Admission> {
+    match admission {
+        Err(Refusal {
+            task,
+            reason: RejectReason::Full,
+        }) => Ok(task),
+        settled => Err(settled),
+    }
+}
+
+/// A submitter in line. However it leaves, those behind it move up.
+struct Applicant<'a> {
+    engine: &'a Arc<Engine>,
+    place: Place<'a>,
+}
+
+impl<'a> Applicant<'a> {
+    fn new(engine: &'a Arc<Engine>) -> Self {
+        Self {
+            engine,
+            place: engine.room.place(),
+        }
+    }
+
+    /// Asks to be woken, and then tries again.
+    fn attempt(&mut self, task: Task, waiter: Waiter) -> Admission {
+        let standing = self.place.enlist(waiter);
+        let admission = self.engine.admit(task, standing.ahead);
+        // With no queue, the room is the worker that called this waiter. It can't be claimed while
+        // it runs a waker, so the task is left where that worker looks next.
+        if standing.called && self.engine.settings.queue_capacity == 0 {
+            return still_full(admission).map_or_else(
+                |settled| settled,
+                |task| self.engine.enqueue(task, Lane::Spill),
+            );
+        }
+        admission
+    }
+}
+
+impl Drop for Applicant<'_> {
+    fn drop(&mut self) {
+        if self.place.is_taken() {
+            let _unwoken = self.place.leave();
+            self.engine.announce_room();
+        }
+    }
+}
+
+impl Engine {
+    /// Admits a task, blocking for room until `deadline`, which is asked for only if it is needed.
+    #[inline]
+    pub(crate) fn offer_until(
+        self: &Arc<Self>,
+        task: Task,
+        deadline: impl FnOnce() -> Moment,
+    ) -> Admission {
+        still_full(self.offer(task)).map_or_else(
+            |settled| settled,
+            |task| self.wait_for_room(task, deadline()),
+        )
+    }
+
+    /// Admits a task, waiting for room without blocking.
+    pub(crate) async fn offer_async(self: &Arc<Self>, task: Task) -> Admission {
+        let mut waiting = match still_full(self.offer(task)) {
+            Ok(task) if self.would_wait_on_itself() => return self.enqueue(task, Lane::Spill),
+            Ok(task) => Some(task),
+            Err(settled) => return settled,
+        };
+        let mut applicant = Applicant::new(self);
+        poll_fn(|cx| {
+            let waiter = Waiter::Future(cx.waker().clone());
+            let task = waiting
+                .take()
+                .expect("the task is put back until the future is ready");
+            still_full(applicant.attempt(task, waiter)).map_or_else(Poll::Ready, |task| {
+                waiting = Some(task);
+                Poll::Pending
+            })
+        })
+        .await
+    }
+
+    #[cold]
+    pub(super) fn wait_for_room(self: &Arc<Self>, mut task: Task, deadline: Moment) -> Admission {
+        if deadline == Moment::NEVER && self.would_wait_on_itself() {
+            return self.enqueue(task, Lane::Spill);
+        }
+        // In a flood room comes at once, and sleeping would cost the worker a wake-up.
+        while self.room.len() == 0 && spin::for_room(self, deadline) {
+            match still_full(self.admit(task, self.room.len())) {
+                Ok(refused) => task = refused,
+                Err(settled) => return settled,
+            }
+        }
+        let parker = own_parker();
+        let mut applicant = Applicant::new(self);
+        loop {
+            task = match still_full(applicant.attempt(task, Waiter::Thread(Arc::clone(&parker)))) {
+                Ok(task) if deadline.has_passed() => return refuse(task, RejectReason::TimedOut),
+                Ok(task) => task,
+                Err(settled) => return settled,
+            };
+            parker.park_until(deadline);
+        }
+    }
+
+    fn would_wait_on_itself(&self) -> bool {
+        context::holds_up(self.id) || context::is_in_policy(self.id)
+    }
+
+    /// How many more tasks would be admitted now, counted no further than needed to reach `enough`.
+    fn room_up_to(&self, enough: usize) -> usize {
+        let room = self.backlog.free_slots() + self.control.load().headroom();
+        if room >= enough || !self.idlers.may_have_one() {
+            return room;
+        }
+        let spoken_for = self.backlog.spilled();
+        room + self
+            .idlers
+            .iter()
+            .skip(spoken_for)
+            .take(enough - room)
+            .count()
+    }
+
+    #[inline]
+    pub(super) fn has_room_behind(&self, ahead: usize) -> bool {
+        ahead == 0 || self.room_up_to(ahead + 1) > ahead
+    }
+
+    /// Whether somebody sleeps in line who would be admitted now.
+    #[inline]
+    pub(super) fn owes_room(&self) -> bool {
+        self.room.has_sleepers()
+            && self
+                .room
+                .has_sleeper_in_first(self.room_up_to(self.room.len()))
+    }
+
+    /// Wakes the waiters that there is room for, after a change that made some.
+    #[inline]
+    pub(super) fn announce_room(&self) {
+        // Pairs with the fence in `Place::enlist`.
+        fence(SeqCst);
+        if self.room.has_sleepers() {
+            self.call_waiters(0);
+        }
+    }
+
+    /// Wakes the waiters that there is room for, counting `about_to_idle` workers as room.
+    #[cold]
+    pub(super) fn call_waiters(&self, about_to_idle: usize) {
+        let room = self.room_up_to(self.room.len()) + about_to_idle;
+        self.room.wake_first(room, &self.settings.hooks.panics);
+    }
+}

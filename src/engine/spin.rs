@@ -1,0 +1,72 @@
+//! Spinning by threads that are not idle workers: joiners, and submitters that wait for room.
+
+use super::Engine;
+use super::settings::IdleStrategy;
+use crate::pace::{Flood, Patience};
+use crate::sys::{MODELLED, Moment, per_thread, spin_round, thread};
+use std::cell::Cell;
+use std::time::Duration;
+
+per_thread! {
+    static PATIENCE: Cell<Patience> = Cell::new(Patience::FRESH);
+}
+
+impl Engine {
+    /// Whether a thread that waits on this pool may spin before it sleeps.
+    #[inline]
+    pub(crate) fn waiters_spin(&self) -> bool {
+        !MODELLED && !self.settings.one_cpu && self.tuning.idle() != IdleStrategy::Park
+    }
+}
+
+/// Polls for as long as spinning has lately paid on this thread, and no longer than `limit`.
+#[inline]
+pub(crate) fn patiently<T>(limit: Duration, mut poll: impl FnMut() -> Option<T>) -> Option<T> {
+    if let Some(found) = poll() {
+        return Some(found);
+    }
+    let patience = PATIENCE.with(Cell::get);
+    let budget = patience.budget().min(limit);
+    let found = if budget.is_zero() {
+        None
+    } else {
+        for_time(budget, poll)
+    };
+    PATIENCE.with(|current| current.set(patience.after(found.is_some())));
+    found
+}
+
+/// The first round needs no clock, so a quick answer never pays for one.
+#[inline]
+fn for_time<T>(time: Duration, mut poll: impl FnMut() -> Option<T>) -> Option<T> {
+    let mut deadline = None;
+    loop {
+        let found = spin_round(&mut poll);
+        if found.is_some()
+            || deadline
+                .get_or_insert_with(|| Moment::now() + time)
+                .has_passed()
+        {
+            return found;
+        }
+    }
+}
+
+/// Lets the other side of a flood get ahead, touching nothing that it writes.
+pub(super) fn linger(engine: &Engine) {
+    if engine.waiters_spin() {
+        for_time(Flood::LINGER, || None::<()>);
+    } else {
+        thread::yield_now();
+    }
+}
+
+/// Waits briefly for a free queue slot, and says whether one came.
+pub(super) fn for_room(engine: &Engine, deadline: Moment) -> bool {
+    let freed = || {
+        linger(engine);
+        (engine.backlog.free_slots() > 0).then_some(())
+    };
+    let worthwhile = !MODELLED && engine.settings.queue_capacity > 0 && !deadline.has_passed();
+    worthwhile && freed().is_some()
+}

@@ -1,0 +1,42 @@
+//! Tells a flood of tiny tasks from ordinary traffic.
+
+use super::micros;
+use std::time::Duration;
+
+/// A worker that keeps up with a flood is slow: it reads each queue slot as it is written, and the
+/// line bounces. So on finding the queue dry in a flood it lingers, and lets the producer get ahead.
+#[derive(Default)]
+pub(crate) struct Flood {
+    evidence: u32,
+}
+
+impl Flood {
+    pub(crate) const LINGER: Duration = micros(4);
+    /// A linger that gathers fewer tasks than this only added latency.
+    const WORTHWHILE: usize = 12;
+    const PROOF: u32 = 16;
+
+    pub(crate) fn is_on(&self) -> bool {
+        self.evidence >= Self::PROOF
+    }
+
+    #[inline]
+    pub(crate) fn took_from_backlog(&mut self) {
+        self.evidence = Self::PROOF.min(self.evidence + 2);
+    }
+
+    #[inline]
+    pub(crate) fn took_hand_off(&mut self) {
+        self.evidence = self.evidence.saturating_sub(1);
+    }
+
+    pub(crate) fn lingered(&mut self, gathered: usize) {
+        if gathered < Self::WORTHWHILE {
+            self.end();
+        }
+    }
+
+    pub(crate) fn end(&mut self) {
+        self.evidence = 0;
+    }
+}

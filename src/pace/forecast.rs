@@ -1,0 +1,120 @@
+//! The decisions of [`IdleStrategy::Adaptive`](crate::IdleStrategy::Adaptive).
+
+use super::crowding::Crowding;
+use super::micros;
+use super::rhythm::Rhythm;
+use crate::sys::Moment;
+use std::time::Duration;
+
+/// What an idle worker should do now.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Plan {
+    Spin,
+    SleepUntil(Moment),
+}
+
+/// What one worker has learned about the arrival of its tasks.
+pub(crate) struct Forecast {
+    /// The latest idle gaps, newest first.
+    gaps: [Duration; 8],
+    rhythm: Rhythm,
+    crowding: Crowding,
+    /// How late a timed sleep ends, at about its 90th percentile.
+    oversleep: Duration,
+}
+
+impl Forecast {
+    /// The longest gap that is worth spinning through.
+    const SHORT_GAP: Duration = micros(300);
+    /// Always worth it: a wake-up costs the submitter more than this.
+    const BRIEF_SPIN: Duration = micros(5);
+    /// An arrival after a shorter gap is part of a burst, not the start of a tick.
+    const BURST_GAP: Duration = micros(150);
+    const SHORTEST_NAP: Duration = micros(20);
+    const LONGEST_OVERSLEEP: Duration = micros(500);
+
+    pub(crate) fn new() -> Self {
+        let (rhythm, crowding) = Default::default();
+        Self {
+            gaps: [Duration::MAX; 8],
+            rhythm,
+            crowding,
+            oversleep: micros(80),
+        }
+    }
+
+    pub(crate) fn plan(&self, idle_since: Moment, now: Moment) -> Plan {
+        if !self.allows_spinning(now) {
+            return Plan::SleepUntil(Moment::NEVER);
+        }
+        if now.since(idle_since) < self.spin_budget() {
+            return Plan::Spin;
+        }
+        match self
+            .rhythm
+            .next_window(now)
+            .map(|window| window.start - self.oversleep)
+        {
+            Some(alarm) if alarm.since(now) < Self::SHORTEST_NAP => Plan::Spin,
+            alarm => Plan::SleepUntil(alarm.unwrap_or(Moment::NEVER)),
+        }
+    }
+
+    pub(crate) fn allows_spinning(&self, now: Moment) -> bool {
+        self.crowding.allows_spinning(now)
+    }
+
+    /// Long enough to cover the recent short gaps, if short gaps are the rule.
+    fn spin_budget(&self) -> Duration {
+        let is_short = |gap: &&Duration| **gap <= Self::SHORT_GAP;
+        let short = || self.gaps.iter().filter(is_short);
+        let pays = 2 * short().count() >= self.gaps.len()
+            || self.gaps[..2].iter().all(|gap| is_short(&gap));
+        match short().max() {
+            Some(&longest) if pays => {
+                (2 * longest + 4 * Self::BRIEF_SPIN).min(Self::SHORT_GAP + micros(50))
+            }
+            _ => Self::BRIEF_SPIN,
+        }
+    }
+
+    /// A task came before the worker had read the clock.
+    #[inline]
+    pub(crate) fn arrived_at_once(&mut self) {
+        self.remember(Duration::ZERO);
+    }
+
+    pub(crate) fn arrived(&mut self, idle_since: Moment, at: Moment) {
+        let gap = at.since(idle_since);
+        self.remember(gap);
+        if gap > Self::BURST_GAP {
+            self.rhythm.tick(at);
+        }
+    }
+
+    #[inline]
+    fn remember(&mut self, gap: Duration) {
+        self.gaps.copy_within(..7, 1);
+        self.gaps[0] = gap;
+    }
+
+    /// A timed sleep ended this long after its alarm.
+    pub(crate) fn overslept(&mut self, late: Duration) {
+        // Nine steps down for one step up settle where one sleep in ten is later.
+        let step = self.oversleep / 128;
+        self.oversleep = if late > self.oversleep {
+            self.oversleep + 9 * step
+        } else {
+            self.oversleep - step
+        };
+        self.oversleep = self.oversleep.clamp(micros(1), Self::LONGEST_OVERSLEEP);
+    }
+
+    pub(crate) fn spun(&mut self, time: Duration) {
+        self.crowding.spun(time);
+    }
+
+    pub(crate) fn lost_cpu(&mut self, now: Moment, time: Duration) {
+        self.crowding.lost_cpu(now, time);
+    }
+}

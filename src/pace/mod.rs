@@ -1,0 +1,20 @@
+//! When to spin and when to sleep.
+//!
+//! These types are pure: they are told the time and never touch a task, so a wrong guess can cost
+//! latency or CPU and nothing else.
+
+mod crowding;
+mod flood;
+mod forecast;
+mod patience;
+mod rhythm;
+
+pub(crate) use flood::Flood;
+pub(crate) use forecast::{Forecast, Plan};
+pub(crate) use patience::Patience;
+
+use std::time::Duration;
+
+const fn micros(count: u64) -> Duration {
+    Duration::from_micros(count)
+}

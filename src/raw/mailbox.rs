@@ -115,7 +115,7 @@ impl Mailbox {
             .line
             .state
             .compare_exchange(posture as u32, CLAIMED, Acquire, Relaxed);
-        claimed.is_ok().then(|| Claim {
+        claimed.is_ok().then_some(Claim {
             mailbox: self,
             posture,
         })

@@ -1,0 +1,166 @@
+//! What the pool asks of the heap.
+
+mod support;
+
+use std::hint::black_box;
+use std::sync::{Mutex, PoisonError};
+
+use handoff_pool::{Builder, IdleStrategy, Pool};
+use support::allocator::{Counting, allocations_during, count_this_thread, live_bytes};
+use support::*;
+
+#[global_allocator]
+static ALLOCATOR: Counting = Counting;
+
+/// Room for what the harness and the waiting tests allocate meanwhile.
+const NOISE_BYTES: usize = 64 << 10;
+
+/// The counters are global, so the tests take turns.
+fn alone(test: fn()) {
+    static TURN: Mutex<()> = Mutex::new(());
+    let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
+    watched(test);
+}
+
+/// A pool whose workers' allocations count too.
+fn counted(builder: Builder) -> Pool {
+    builder
+        .on_thread_start(|_| count_this_thread())
+        .build()
+        .unwrap()
+}
+
+fn task_of_size<const BYTES: usize>() -> impl FnOnce() + Send {
+    holding(black_box([0_u8; BYTES]))
+}
+
+/// Allocations from submitting `count` tasks and running them all.
+fn allocations_for(pool: &Pool, count: usize, submit: impl Fn()) -> usize {
+    let done = pool.stats().completed + count as u64;
+    allocations_during(|| {
+        (0..count).for_each(|_| submit());
+        // `wait_idle` may allocate.
+        eventually("the tasks have run", || pool.stats().completed == done);
+    })
+}
+
+#[test]
+fn an_inline_closure_is_never_allocated() {
+    alone(|| {
+        let (task, count) = (task_of_size::<48>, scaled(300));
+        for idle in STRATEGIES {
+            let pool = counted(fixed(2, count).idle(idle));
+            let calls: [&dyn Fn(); 3] = [
+                &|| pool.execute(task()).unwrap(),
+                &|| pool.try_execute(task()).unwrap(),
+                &|| eventually("a worker is idle", || pool.try_handoff(task()).is_ok()),
+            ];
+            assert_eq!(
+                calls.map(|call| allocations_for(&pool, count, call)),
+                [0; 3],
+                "{idle:?}"
+            );
+        }
+    });
+}
+
+#[test]
+fn a_refusal_allocates_nothing() {
+    alone(|| {
+        let (pool, gate) = busy(fixed(1, 0).idle(IdleStrategy::Spin));
+        let allocations = allocations_during(|| {
+            pool.try_handoff(task_of_size::<48>()).unwrap_err();
+            pool.try_execute(task_of_size::<48>()).unwrap_err();
+        });
+        assert_eq!(allocations, 0);
+        gate.open();
+    });
+}
+
+#[test]
+fn a_large_closure_or_a_handle_costs_one_allocation() {
+    alone(|| {
+        let count = scaled(300);
+        let pool = counted(fixed(1, count));
+        // A thread's first wait may set up its means of sleeping.
+        let gate = occupy(&pool, 1);
+        assert!(!pool.submit(|| ()).unwrap().wait_timeout(BRIEF));
+        gate.open();
+        pool.wait_idle();
+
+        let calls: [&dyn Fn(); 4] = [
+            &|| pool.execute(task_of_size::<49>()).unwrap(),
+            &|| drop(pool.submit(task_of_size::<8>()).unwrap()),
+            &|| pool.submit(task_of_size::<8>()).unwrap().join().unwrap(),
+            &|| pool.submit(task_of_size::<500>()).unwrap().join().unwrap(),
+        ];
+        assert_eq!(
+            calls.map(|call| allocations_for(&pool, count, call)),
+            [count; 4]
+        );
+    });
+}
+
+#[test]
+#[cfg_attr(miri, ignore = "needs many items")]
+fn iteration_allocates_nothing_per_item() {
+    alone(|| {
+        let (pool, items) = (counted(fixed(2, 8)), 0..100_000);
+        let allocations = [
+            allocations_during(|| pool.for_each(items.clone(), |item| _ = black_box(item))),
+            allocations_during(|| drop(pool.map(items.clone(), black_box))),
+            allocations_during(|| drop(pool.try_map(items.clone(), Ok::<_, ()>))),
+        ];
+        // A few for the call itself, and for vectors that double.
+        assert!(
+            allocations.iter().all(|&count| count < 100),
+            "{allocations:?}"
+        );
+    });
+}
+
+#[test]
+#[cfg_attr(miri, ignore = "too large")]
+fn a_queue_slot_takes_64_bytes_which_drop_gives_back() {
+    alone(|| {
+        let (slots, before) = (100_000, live_bytes());
+        let pool = fixed(1, slots).build().unwrap();
+        assert!(live_bytes() <= before + 64 * slots + NOISE_BYTES);
+        drop(pool);
+        assert!(live_bytes() <= before + NOISE_BYTES);
+    });
+}
+
+#[test]
+#[cfg_attr(miri, ignore = "needs many tasks")]
+fn memory_is_flat_under_a_flood() {
+    alone(|| {
+        let pool = fixed(2, 256).build().unwrap();
+        let before = live_bytes();
+        for _ in 0..100_000 {
+            pool.execute(task_of_size::<48>()).unwrap();
+            drop(pool.submit(|| ()).unwrap());
+            assert!(live_bytes() <= before + 2 * NOISE_BYTES);
+        }
+    });
+}
+
+#[test]
+#[cfg_attr(miri, ignore = "needs many calls")]
+fn memory_is_flat_while_callers_come_and_go_at_a_stuck_pool() {
+    alone(|| {
+        let (pool, gate) = busy(fixed(1, 0));
+        let heap_after = |visits| {
+            for _ in 0..visits {
+                pool.for_each(0..2, |_| ());
+                pool.scope(|scope| _ = scope.spawn(|| ()));
+                drop(waiting(pool.execute_async(|| ())));
+                drop(waiting(pool.terminated()));
+            }
+            live_bytes()
+        };
+        let (early, late) = (heap_after(1000), heap_after(20_000));
+        assert!(late <= early + NOISE_BYTES, "{early} bytes grew to {late}");
+        gate.open();
+    });
+}

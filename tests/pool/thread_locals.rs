@@ -1,0 +1,118 @@
+//! Thread-local destructors, where the pool's own thread-locals may be gone.
+
+use std::cell::RefCell;
+use std::thread;
+
+use handoff_pool::{OnFull, Pool, PoolState};
+
+use crate::support::*;
+
+type ExitAction = OnDrop<Box<dyn FnOnce()>>;
+
+thread_local! {
+    static AT_EXIT: RefCell<Vec<ExitAction>> = const { RefCell::new(Vec::new()) };
+}
+
+fn at_thread_exit(action: impl FnOnce() + 'static) {
+    AT_EXIT.with_borrow_mut(|actions| actions.push(on_drop(Box::new(action))));
+}
+
+#[test]
+fn an_exiting_thread_can_use_and_drop_a_pool() {
+    watched(|| {
+        for policy in [OnFull::Block, OnFull::CallerRuns] {
+            let (pool, results) = (fixed(1, 0).on_full(policy).build().unwrap(), Log::new());
+            let (submitter, log) = (pool.submitter(), results.clone());
+            let exiting = thread::spawn(move || {
+                at_thread_exit(move || {
+                    let handles = [1, 2, 3].map(|item| pool.submit(move || item).unwrap());
+                    log.push(handles.map(|handle| handle.join().unwrap()).to_vec());
+                    log.push(pool.map(1..=3, |item| item));
+                    pool.wait_idle();
+                });
+                // Used second, so that the pool's thread-locals are destroyed first.
+                on_worker(&submitter, |_| ());
+                submitter
+            });
+            assert_eq!(exiting.join().unwrap().state(), PoolState::Terminated);
+            assert_eq!(results.take(), [[1, 2, 3]; 2]);
+        }
+    });
+}
+
+#[test]
+fn a_retired_workers_destructor_can_submit_and_join() {
+    watched(|| {
+        let (pool, answers) = (
+            elastic(0, 1, 0).keep_alive(BRIEF).build().unwrap(),
+            Log::new(),
+        );
+        let answer = answers.sink();
+        on_worker(&pool, |pool| {
+            let pool = pool.clone();
+            at_thread_exit(move || answer(on_worker(&pool, |_| 42)));
+        });
+        assert_eq!(answers.await_count(1).take(), [42]);
+    });
+}
+
+#[test]
+fn a_retired_workers_destructor_can_drop_the_pool() {
+    watched(|| {
+        let pool = elastic(0, 1, 0).keep_alive(BRIEF).build().unwrap();
+        let (submitter, dropped) = (pool.submitter(), Log::new());
+        let note = dropped.task(());
+        on_worker(&submitter, |_| {
+            at_thread_exit(move || {
+                drop(pool);
+                note();
+            });
+        });
+        dropped.await_count(1);
+        eventually("it terminates", || {
+            submitter.state() == PoolState::Terminated
+        });
+    });
+}
+
+#[test]
+fn a_slow_destructor_holds_up_no_submitter() {
+    watched(|| {
+        let (pool, gate) = (
+            elastic(0, 1, 0).keep_alive(BRIEF).build().unwrap(),
+            Gate::new(),
+        );
+        let block = gate.task();
+        on_worker(&pool, |_| at_thread_exit(block));
+        gate.await_arrivals(1);
+        assert_eq!(on_worker(&pool, |_| 42), 42);
+        gate.open();
+    });
+}
+
+#[test]
+fn every_waiter_for_termination_waits_for_the_destructors() {
+    watched(|| {
+        for retire_first in [false, true] {
+            let (pool, gate) = (Pool::new(1).unwrap(), Gate::new());
+            let block = gate.task();
+            on_worker(&pool, |_| at_thread_exit(block));
+            if retire_first {
+                pool.set_keep_alive(BRIEF);
+                pool.resize(0, 1).unwrap();
+                gate.await_arrivals(1);
+                on_worker(&pool, |_| ());
+            }
+            pool.shutdown();
+            thread::scope(|threads| {
+                let waiters = [(); 2].map(|()| threads.spawn(|| pool.wait_terminated(PATIENCE)));
+                gate.await_arrivals(1);
+                stays_true("they wait", || {
+                    !waiters.iter().any(|waiter| waiter.is_finished())
+                });
+                gate.open();
+                assert_eq!(waiters.map(|waiter| waiter.join().unwrap()), [true; 2]);
+            });
+        }
+    });
+}

@@ -1,0 +1,91 @@
+//! Thread starts that fail on purpose.
+
+use std::io;
+use std::sync::{Arc, Mutex};
+use std::thread::{self, JoinHandle};
+
+use handoff_pool::Worker;
+
+use super::boom;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Fault {
+    Error,
+    Panic,
+    /// Drops the `Worker`, then reports success.
+    DropAtOnce,
+    /// Starts a thread that drops the `Worker`.
+    DropOnThread,
+}
+
+impl Fault {
+    /// Those that the pool knows of by the time the spawner returns.
+    pub const IMMEDIATE: [Self; 3] = [Self::Error, Self::Panic, Self::DropAtOnce];
+    pub const ALL: [Self; 4] = [
+        Self::Error,
+        Self::Panic,
+        Self::DropAtOnce,
+        Self::DropOnThread,
+    ];
+}
+
+pub fn spawn_with(
+    fault: Option<Fault>,
+    thread: thread::Builder,
+    worker: Worker,
+) -> io::Result<JoinHandle<()>> {
+    match fault {
+        None => thread.spawn(move || worker.run()),
+        Some(Fault::Error) => Err(io::Error::other("out of threads")),
+        Some(Fault::Panic) => {
+            boom("spawner");
+            unreachable!()
+        }
+        Some(Fault::DropAtOnce) => {
+            drop(worker);
+            thread.spawn(|| ())
+        }
+        Some(Fault::DropOnThread) => thread.spawn(move || drop(worker)),
+    }
+}
+
+/// Switches a spawner between working and failing.
+#[derive(Clone, Default)]
+pub struct Starts(Arc<Mutex<Plan>>);
+
+#[derive(Default)]
+struct Plan {
+    successes_left: usize,
+    fault: Option<Fault>,
+}
+
+impl Starts {
+    pub fn failing(fault: Fault) -> Self {
+        Self::failing_after(0, fault)
+    }
+
+    pub fn failing_after(successes: usize, fault: Fault) -> Self {
+        Self(Arc::new(Mutex::new(Plan {
+            successes_left: successes,
+            fault: Some(fault),
+        })))
+    }
+
+    pub fn mend(&self) {
+        self.0.lock().unwrap().fault = None;
+    }
+
+    pub fn spawner(
+        &self,
+    ) -> impl Fn(thread::Builder, Worker) -> io::Result<JoinHandle<()>> + Send + Sync + use<> {
+        let starts = self.clone();
+        move |thread, worker| spawn_with(starts.next_fault(), thread, worker)
+    }
+
+    fn next_fault(&self) -> Option<Fault> {
+        let mut plan = self.0.lock().unwrap();
+        let fault = plan.fault.filter(|_| plan.successes_left == 0);
+        plan.successes_left = plan.successes_left.saturating_sub(1);
+        fault
+    }
+}

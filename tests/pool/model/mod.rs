@@ -124,6 +124,10 @@ impl Case {
             gate.pass();
             id
         };
+        if self.model.may_miss_an_idle_worker() {
+            self.hand_off_patiently(move || _ = task());
+            return assert!(self.model.offer(Call::TryHandoff, id));
+        }
         let mut keep = |handle| drop(self.handles.insert(id, handle));
         let accepted = match call {
             Call::Submit => self.pool.submit(task).map(&mut keep).is_ok(),
@@ -131,6 +135,17 @@ impl Case {
             Call::TryHandoff => self.pool.try_handoff(move || _ = task()).is_ok(),
         };
         assert_eq!(accepted, self.model.offer(call, id));
+    }
+
+    fn hand_off_patiently(&mut self, task: impl FnOnce() + Send + 'static) {
+        let mut unsent = Some(task);
+        eventually("the free worker takes the task", || {
+            if let Err(rejected) = self.pool.try_handoff(unsent.take().unwrap()) {
+                self.model.note_miss();
+                unsent = Some(rejected.into_inner());
+            }
+            unsent.is_none()
+        });
     }
 
     fn finish(&mut self) {
@@ -198,6 +213,10 @@ impl Case {
         let expected = self.model.view();
         if !comes_true(|| self.view() == expected) {
             panic!("the pool: {:?}\nthe model: {expected:?}", self.view());
+        }
+        if self.model.running.is_empty() {
+            self.pool.wait_idle();
+            self.model.note_wait_idle();
         }
     }
 }

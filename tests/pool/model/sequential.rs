@@ -51,6 +51,8 @@ pub struct Model {
     pub backlog: VecDeque<TaskId>,
     spilled: BTreeSet<TaskId>,
     shut_down: bool,
+    /// No worker has become free since the pool was last wholly idle.
+    rested: bool,
     view: View,
 }
 
@@ -63,6 +65,7 @@ impl Model {
             backlog: VecDeque::new(),
             spilled: BTreeSet::new(),
             shut_down: false,
+            rested: true,
             view: View {
                 threads,
                 ..View::default()
@@ -86,6 +89,20 @@ impl Model {
     /// again, and when to use a raised max.
     pub fn predicts(&self, call: Call) -> bool {
         self.spilled.is_empty() || call != Call::TrySubmit && self.view.threads >= self.settings.max
+    }
+
+    /// Admission is exact only after `wait_idle`. At other times a worker that
+    /// has just become free may count as busy for a moment.
+    pub fn may_miss_an_idle_worker(&self) -> bool {
+        !self.rested && self.running.len() < self.view.threads
+    }
+
+    pub fn note_miss(&mut self) {
+        self.view.rejected += 1;
+    }
+
+    pub fn note_wait_idle(&mut self) {
+        self.rested = true;
     }
 
     /// Returns whether the call succeeds.
@@ -199,6 +216,7 @@ impl Model {
 
     /// Free workers leave if they are above max, take a task, or leave on shutdown.
     fn settle(&mut self) {
+        self.rested = false;
         self.view.threads = self
             .view
             .threads

@@ -6,6 +6,7 @@ use super::submitter::Submitter;
 use crate::engine::context::{self, PoolId};
 use crate::engine::{Engine, spin};
 use crate::raw::completion::{self, Receipt};
+use crate::raw::hooks::PanicSink;
 use crate::raw::job_set::{JobSet, PanicKey};
 use crate::raw::runner::Runner;
 use crate::raw::task::{Job, Task};
@@ -81,8 +82,8 @@ impl<'scope> Scope<'scope, '_> {
     {
         let jobs = &*self.jobs;
         // The scope keeps the panic, so that it resumes whatever becomes of the handle.
-        let (ticket, receipt) =
-            completion::pair(move || catch_panic(f).map_err(|panic| jobs.keep_panic(panic)));
+        let caught = move || catch_panic(f).map_err(|panic| jobs.keep_panic(panic));
+        let (ticket, receipt) = completion::pair(caught, PanicSink::default());
         // SAFETY: the task borrows for `'scope`, and never leaves `jobs` except to be run. `scope`
         // can't unwind or return before `JobSet::finish`, which waits until it is run and dropped.
         let task = unsafe { Task::borrowing(ticket) };

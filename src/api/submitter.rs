@@ -224,7 +224,7 @@ impl Submitter {
         F: FnOnce() -> T + Send + 'static,
         T: Send + 'static,
     {
-        let (ticket, receipt) = completion::pair(f);
+        let (ticket, receipt) = completion::pair(f, self.engine.settings.hooks.panics.clone());
         (Task::new(ticket), JoinHandle::new(receipt, &self.engine))
     }
 

@@ -141,6 +141,12 @@ impl Backlog {
         }
     }
 
+    /// Whether a waiter's turn may come with no queue slot to show for it: there is no queue, or
+    /// nothing enters it while tasks are spilled.
+    pub(super) fn room_is_promised(&self) -> bool {
+        self.capacity == 0 || self.spill_in_order
+    }
+
     fn queued(&self) -> usize {
         self.queue.as_ref().map_or(0, BoundedQueue::len)
     }

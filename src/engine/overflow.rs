@@ -1,6 +1,5 @@
 //! What happens to a task that does not fit: the [`OnFull`] policies.
 
-use super::backlog::Lane;
 use super::dispatch::{Admission, Refusal, RejectReason, refuse};
 use super::settings::OnFull;
 use super::{Engine, context};
@@ -35,8 +34,8 @@ impl Engine {
             OnFull::Reject => refuse(task, refusal.reason),
             OnFull::Block => self.wait_for_room(task, Moment::NEVER),
             OnFull::DropOldest => self.evict_for(task),
-            OnFull::Spill => self.enqueue(task, Lane::Spill),
-            _ if context::is_in_policy(self.id) => self.enqueue(task, Lane::Spill),
+            OnFull::Spill => self.spill(task),
+            _ if context::is_in_policy(self.id) => self.spill(task),
             OnFull::CallerRuns => {
                 self.give_away(|| task.run_as(&Runner::Submitter(&self.settings.hooks)))
             }
@@ -54,7 +53,7 @@ impl Engine {
 
     fn evict_for(self: &Arc<Self>, task: Task) -> Admission {
         let Some(pass) = self.gate.enter() else {
-            return self.enqueue(task, Lane::Spill);
+            return self.spill(task);
         };
         let evicted = self.backlog.push_evicting(task);
         drop(pass);

@@ -44,9 +44,9 @@ impl<'a> Applicant<'a> {
     fn attempt(&mut self, task: Task, waiter: Waiter) -> Admission {
         let standing = self.place.enlist(waiter);
         let admission = self.engine.admit(task, standing.ahead);
-        // With no queue, the room is the worker that called this waiter. It can't be claimed while
-        // it runs a waker, so the task is left where that worker looks next.
-        if standing.called && self.engine.settings.queue_capacity == 0 {
+        // The worker that called this waiter can't be claimed while it runs a waker, so the task is
+        // left where that worker looks next.
+        if standing.called && self.engine.backlog.room_is_promised() {
             return still_full(admission).map_or_else(
                 |settled| settled,
                 |task| self.engine.enqueue(task, Lane::Spill),
@@ -82,7 +82,7 @@ impl Engine {
     /// Admits a task, waiting for room without blocking.
     pub(crate) async fn offer_async(self: &Arc<Self>, task: Task) -> Admission {
         let mut waiting = match still_full(self.offer(task)) {
-            Ok(task) if self.would_wait_on_itself() => return self.enqueue(task, Lane::Spill),
+            Ok(task) if self.would_wait_on_itself() => return self.spill(task),
             Ok(task) => Some(task),
             Err(settled) => return settled,
         };
@@ -103,7 +103,7 @@ impl Engine {
     #[cold]
     pub(super) fn wait_for_room(self: &Arc<Self>, mut task: Task, deadline: Moment) -> Admission {
         if deadline == Moment::NEVER && self.would_wait_on_itself() {
-            return self.enqueue(task, Lane::Spill);
+            return self.spill(task);
         }
         // In a flood room comes at once, and sleeping would cost the worker a wake-up.
         while self.room.len() == 0 && spin::for_room(self, deadline) {
@@ -122,6 +122,16 @@ impl Engine {
             };
             parker.park_until(deadline);
         }
+    }
+
+    /// Admits a task past the limit.
+    pub(super) fn spill(self: &Arc<Self>, task: Task) -> Admission {
+        self.enqueue(task, Lane::Spill)?;
+        if self.room.has_sleepers() && self.backlog.room_is_promised() {
+            // While spilling goes on no room would ever come, so each spill takes a waiter along.
+            self.call_waiters(1);
+        }
+        Ok(())
     }
 
     fn would_wait_on_itself(&self) -> bool {
@@ -167,10 +177,10 @@ impl Engine {
         }
     }
 
-    /// Wakes the waiters that there is room for, counting `about_to_idle` workers as room.
+    /// Wakes the waiters that there is room for, and `promised` more.
     #[cold]
-    pub(super) fn call_waiters(&self, about_to_idle: usize) {
-        let room = self.room_up_to(self.room.len()) + about_to_idle;
+    pub(super) fn call_waiters(&self, promised: usize) {
+        let room = self.room_up_to(self.room.len()) + promised;
         self.room.wake_first(room, &self.settings.hooks.panics);
     }
 }

@@ -43,7 +43,7 @@ pub enum IdleStrategy {
 #[derive(Clone, Default)]
 #[non_exhaustive]
 pub enum OnFull {
-    /// Wait for room. Waiters are served in the order that they came.
+    /// Wait for room. It is reserved for waiters in the order that they came.
     #[default]
     Block,
     /// Hand the closure back in a [`Rejected`](crate::Rejected).

@@ -14,7 +14,8 @@ use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 pub struct Stats {
     /// Live workers.
     pub threads: usize,
-    /// Workers waiting for a task, whether spinning or asleep.
+    /// Workers waiting for a task, whether spinning or asleep. One may be counted a moment
+    /// before a submitter can reach it.
     pub idle_threads: usize,
     /// The most workers that there have been at once.
     pub peak_threads: usize,

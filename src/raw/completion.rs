@@ -4,13 +4,12 @@
 //! all reach for the closure. One read-modify-write on `claim` picks the winner, who has `stage` to
 //! itself until it sets the latch. From then on `stage` belongs to the receipt.
 
-use super::hooks::UnclaimedPanic;
+use super::hooks::{PanicSink, UnclaimedPanic};
 use super::latch::Latch;
 use super::runner::Runner;
 use super::task::Job;
-use crate::sys::{AtomicU32, Relaxed, UnsafeCell, catch_panic};
+use crate::sys::{AtomicU32, Relaxed, UnsafeCell};
 use std::mem;
-use std::panic::resume_unwind;
 use std::sync::Arc;
 
 /// Somebody has taken the closure.
@@ -31,12 +30,14 @@ enum Stage<F, T> {
     Empty,
 }
 
-/// The latch is last, so that its cold half falls outside the lines that a round trip moves.
+/// Cold fields come last, outside the lines that a round trip moves.
 #[repr(C)]
 struct Cell<F, T> {
     claim: AtomicU32,
     stage: UnsafeCell<Stage<F, T>>,
     latch: Latch,
+    /// The pool's, because the task may be run or cancelled outside it.
+    panics: PanicSink,
 }
 
 // SAFETY: one thread at a time uses `stage` (see the module's docs), and only to move an `F` or a
@@ -47,7 +48,7 @@ impl<F: FnOnce() -> T, T> Cell<F, T> {
     /// # Safety
     ///
     /// `stage` is the caller's: it won the claim and has not set the latch, or it holds the receipt
-    /// exclusively and has seen the latch set, or it owns the cell.
+    /// exclusively and has seen the latch set.
     #[inline]
     unsafe fn replace(&self, stage: Stage<F, T>) -> Stage<F, T> {
         // SAFETY: the caller's promise.
@@ -75,8 +76,8 @@ impl<F: FnOnce() -> T, T> Cell<F, T> {
     #[inline]
     fn run(&self, barred: u32, runner: &Runner<'_>) {
         if let Some((closure, duty)) = self.try_take(barred) {
-            let sink = || runner.sink().cloned().unwrap_or_default();
-            let failure = |payload| Failure::Panicked(UnclaimedPanic::new(payload, sink()));
+            let failure =
+                |payload| Failure::Panicked(UnclaimedPanic::new(payload, self.panics.clone()));
             duty.resolve(runner.call(closure).map_err(failure), runner);
         }
     }
@@ -93,7 +94,7 @@ impl<F: FnOnce() -> T, T> Duty<'_, F, T> {
         mem::forget(unsafe { self.0.replace(Stage::Done(outcome)) });
         let tally = runner.tally().inspect(|tally| tally.begin_finishing());
         if let Some(waker) = self.0.latch.set(tally.map(|tally| tally.worker)) {
-            runner.clean_up(|| waker.wake());
+            runner.clean_up(|| self.0.panics.contain(|| waker.wake()));
         }
     }
 }
@@ -124,9 +125,8 @@ impl<F: FnOnce() -> T + Send, T: Send> Completion<T> for Cell<F, T> {
             return false;
         };
         // The handle resolves after the captures are gone, even if one of them panics.
-        let dropped = catch_panic(|| drop(closure));
+        self.panics.contain(|| drop(closure));
         duty.resolve(Err(Failure::Cancelled), &Runner::Holder);
-        dropped.unwrap_or_else(|payload| resume_unwind(payload));
         true
     }
 
@@ -141,7 +141,7 @@ impl<F: FnOnce() -> T + Send, T: Send> Completion<T> for Cell<F, T> {
 
 /// Allocates the cell for `closure`.
 #[inline]
-pub(crate) fn pair<'a, F, T>(closure: F) -> (Ticket<F, T>, Receipt<'a, T>)
+pub(crate) fn pair<'a, F, T>(closure: F, panics: PanicSink) -> (Ticket<F, T>, Receipt<'a, T>)
 where
     F: FnOnce() -> T + Send + 'a,
     T: Send + 'a,
@@ -151,6 +151,7 @@ where
         claim: AtomicU32::new(0),
         stage,
         latch: Latch::default(),
+        panics,
     });
     (Ticket(Some(Arc::clone(&cell))), Receipt(cell))
 }
@@ -176,8 +177,7 @@ impl<F: FnOnce() -> T + Send, T: Send> Job for Ticket<F, T> {
         cell.run(0, runner);
         // If the receipt is gone, an outcome that it did not take is dropped here.
         if let Some(cell) = Arc::into_inner(cell) {
-            // SAFETY: this thread owns the cell.
-            if let Stage::Done(outcome) = unsafe { cell.replace(Stage::Empty) } {
+            if let Stage::Done(outcome) = cell.stage.into_inner() {
                 if mem::needs_drop::<T>() || outcome.is_err() {
                     runner.clean_up(|| drop(outcome));
                 }

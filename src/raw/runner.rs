@@ -1,6 +1,6 @@
 //! Who runs a task, which decides the hooks, the counting and where a panic goes.
 
-use super::hooks::{Hooks, PanicSink, TaskHook};
+use super::hooks::{Hooks, TaskHook};
 use crate::sys::{Acquire, AtomicBool, Payload, Relaxed, Release, catch_panic};
 use std::panic::resume_unwind;
 
@@ -111,13 +111,6 @@ impl Runner<'_> {
         }
     }
 
-    pub(crate) fn sink(&self) -> Option<&PanicSink> {
-        match self {
-            Self::Worker(hooks, _) | Self::Submitter(hooks) => Some(&hooks.panics),
-            Self::Holder => None,
-        }
-    }
-
     /// Runs user code that follows a task: a waker or a destructor.
     pub(crate) fn clean_up(&self, user_code: impl FnOnce()) {
         if let Some(tally) = self.tally() {
@@ -131,9 +124,9 @@ impl Runner<'_> {
     /// Deals with a panic that no handle will report.
     #[cold]
     pub(crate) fn report(&self, payload: Payload) {
-        match self.sink() {
-            Some(sink) => sink.report(payload),
-            None => resume_unwind(payload),
+        match self {
+            Self::Worker(hooks, _) | Self::Submitter(hooks) => hooks.panics.report(payload),
+            Self::Holder => resume_unwind(payload),
         }
     }
 }

@@ -8,6 +8,8 @@ mod flood;
 mod forecast;
 mod patience;
 mod rhythm;
+#[cfg(all(test, not(loom)))]
+mod tests;
 
 pub(crate) use flood::Flood;
 pub(crate) use forecast::{Forecast, Plan};

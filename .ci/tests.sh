@@ -1,0 +1,2 @@
+# The ordinary tests, the doc tests and the loom models.
+cargo test

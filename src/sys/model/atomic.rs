@@ -3,55 +3,53 @@
 //! loom reorders a write only against the last access to the same atomic. A thread that loads and
 //! then writes hides every other thread's load behind its own, so the order "it writes before they
 //! load" is never tried, and load-then-CAS is how this pool writes most of its words. Here each
-//! load leaves a footprint on an atomic of its own thread, and the next write steps on them all.
+//! load leaves a footprint, and the next write steps on those that loom would overlook.
 
-use loom::sync::atomic as modelled;
+use super::per_thread;
+use loom::sync::{Condvar, atomic as modelled};
 use loom::thread::{self, ThreadId};
 use std::sync::Mutex;
-use std::sync::atomic::Ordering::{self, Relaxed};
+use std::sync::atomic::Ordering;
 
-/// The loads of one atomic since its last write. The std mutex is invisible to loom.
+per_thread! {
+    static THREAD: ThreadId = thread::current().id();
+}
+
+/// Two threads that touch one footprint are tried in both orders, and learn nothing from each
+/// other: notifying a condvar that has no waiter is a step for loom, but orders no memory.
+struct Footprint {
+    reader: ThreadId,
+    mark: Condvar,
+}
+
+/// The readers of one atomic since its last write, the latest last. loom can't see the std mutex.
 #[derive(Default)]
-struct Footprints {
-    by_reader: [modelled::AtomicU8; loom::MAX_THREADS],
-    readers: Mutex<Vec<Reader>>,
-}
-
-struct Reader {
-    thread: ThreadId,
-    loaded: bool,
-}
+struct Footprints(Mutex<Vec<Footprint>>);
 
 impl Footprints {
-    fn leave(&self) {
-        let thread = thread::current().id();
-        let mut readers = self.readers.lock().unwrap();
-        let known = readers.iter().position(|reader| reader.thread == thread);
-        let index = known.unwrap_or_else(|| {
-            readers.push(Reader {
-                thread,
-                loaded: false,
-            });
-            readers.len() - 1
-        });
-        drop(readers);
-        self.by_reader[index].fetch_add(0, Relaxed);
-        self.readers.lock().unwrap()[index].loaded = true;
+    fn take(&self, wanted: impl Fn(&Footprint) -> bool) -> Option<Footprint> {
+        let mut footprints = self.0.lock().unwrap();
+        let position = footprints.iter().position(wanted)?;
+        Some(footprints.remove(position))
     }
 
-    fn step_on_others(&self) {
-        let thread = thread::current().id();
-        for (index, footprint) in self.by_reader.iter().enumerate() {
-            let fresh =
-                |reader: &mut Reader| reader.thread != thread && std::mem::take(&mut reader.loaded);
-            let due = self
-                .readers
-                .lock()
-                .unwrap()
-                .get_mut(index)
-                .is_some_and(fresh);
-            if due {
-                footprint.fetch_add(0, Relaxed);
+    fn around_load<T>(&self, load: impl FnOnce() -> T) -> T {
+        let reader = THREAD.with(|id| *id);
+        let own = self.take(|footprint| footprint.reader == reader);
+        let mark = own.map_or_else(Condvar::new, |footprint| footprint.mark);
+        mark.notify_one();
+        let value = load();
+        self.0.lock().unwrap().push(Footprint { reader, mark });
+        value
+    }
+
+    fn before_write(&self) {
+        let mut hidden = std::mem::take(&mut *self.0.lock().unwrap());
+        // loom sees the latest load for itself.
+        hidden.pop();
+        for footprint in hidden {
+            if THREAD.with(|writer| *writer != footprint.reader) {
+                footprint.mark.notify_one();
             }
         }
     }
@@ -68,15 +66,13 @@ macro_rules! atomic {
                 Self(modelled::$name::new(value), Footprints::default())
             }
 
-            #[track_caller]
             pub(crate) fn load(&self, order: Ordering) -> $value {
-                self.1.leave();
-                self.0.load(order)
+                self.1.around_load(|| self.0.load(order))
             }
 
             #[track_caller]
             pub(crate) fn store(&self, value: $value, order: Ordering) {
-                self.1.step_on_others();
+                self.1.before_write();
                 self.0.store(value, order);
             }
 
@@ -88,7 +84,7 @@ macro_rules! atomic {
                 success: Ordering,
                 failure: Ordering,
             ) -> Result<$value, $value> {
-                self.1.step_on_others();
+                self.1.before_write();
                 self.0.compare_exchange(current, new, success, failure)
             }
 
@@ -112,7 +108,7 @@ macro_rules! atomic {
             $(
                 #[track_caller]
                 pub(crate) fn $write(&self, value: $value, order: Ordering) -> $value {
-                    self.1.step_on_others();
+                    self.1.before_write();
                     self.0.$write(value, order)
                 }
             )*

@@ -1,0 +1,111 @@
+//! Exactly as many tasks are accepted as there is room for.
+
+use crate::support::{Held, Probe, Search, Signal, beside, block_on, one_worker, race, workers};
+use modelled_pool::{Builder, IdleStrategy};
+
+/// Two threads each offer a task that blocks. Returns whose was accepted, and the threads used.
+fn offer_two(builder: Builder, busy: usize) -> ([bool; 2], usize) {
+    let (pool, end) = (builder.build().unwrap(), Signal::default());
+    let held: Vec<_> = (0..busy).map(|_| Held::worker_of(&pool)).collect();
+    let (mine, theirs) = (end.blocker(), end.blocker());
+    let accepted = race(|| {
+        let other = beside(&pool, |pool| pool.try_execute(theirs).is_ok());
+        [pool.try_execute(mine).is_ok(), other.join().unwrap()]
+    });
+    let threads = pool.stats().peak_threads;
+    end.raise();
+    held.iter().for_each(Held::release);
+    (accepted, threads)
+}
+
+const EITHER: [[bool; 2]; 2] = [[true, false], [false, true]];
+
+#[test]
+fn one_idle_worker_goes_to_one_of_two_submitters() {
+    Search::preempting(3).expect(EITHER.map(|won| (won, 1)), || offer_two(one_worker(0), 0));
+}
+
+#[test]
+fn the_last_queue_slot_goes_to_one_of_two_submitters() {
+    Search::preempting(3).expect(EITHER.map(|won| (won, 1)), || offer_two(one_worker(1), 1));
+}
+
+#[test]
+fn growing_at_once_stays_within_max() {
+    Search::preempting(2).expect(EITHER.map(|won| (won, 2)), || {
+        offer_two(workers(1, 2, 0), 1)
+    });
+}
+
+#[test]
+fn starting_at_once_stays_within_core() {
+    Search::preempting(2).expect([([true; 2], 1)], || {
+        offer_two(workers(1, 2, 1).prestart(false), 0)
+    });
+}
+
+#[test]
+fn tidying_the_stack_hides_no_idle_worker() {
+    Search::preempting(2).expect([([true; 2], 2)], || offer_two(workers(2, 2, 0), 0));
+}
+
+fn lone_caller(builder: fn() -> Builder, join: fn(modelled_pool::JoinHandle<()>)) {
+    Search::preempting(2).check(move || {
+        let pool = builder().build().unwrap();
+        race(|| {
+            join(pool.try_submit(|| {}).unwrap());
+            pool.try_execute(|| {}).unwrap();
+        });
+        assert_eq!(pool.stats().peak_threads, 1);
+    });
+}
+
+#[test]
+fn a_lone_caller_is_not_refused() {
+    lone_caller(|| one_worker(0), |handle| handle.join().unwrap());
+}
+
+#[test]
+fn a_lone_caller_causes_no_growth() {
+    lone_caller(
+        || workers(1, 2, 0).idle(IdleStrategy::Spin).prestart(false),
+        |handle| handle.join().unwrap(),
+    );
+}
+
+#[test]
+fn a_lone_caller_can_hand_off() {
+    Search::preempting(3).check(|| {
+        let pool = one_worker(1).build().unwrap();
+        race(|| {
+            pool.submit(|| {}).unwrap().join().unwrap();
+            pool.try_handoff(|| {}).unwrap();
+        });
+    });
+}
+
+#[test]
+fn a_caller_does_not_wait_for_a_worker_that_took_another_task() {
+    Search::preempting(2).check(|| {
+        let (pool, end) = (one_worker(1).build().unwrap(), Signal::default());
+        race(|| {
+            let first = pool.submit(|| {}).unwrap();
+            pool.execute(end.blocker()).unwrap();
+            first.join().unwrap();
+            drop(pool.try_handoff(|| {}));
+        });
+        end.raise();
+    });
+}
+
+#[test]
+fn a_future_that_saw_its_result_can_submit_again() {
+    Search::preempting(2).check(|| {
+        let (pool, probe) = (one_worker(0).build().unwrap(), Probe::default());
+        race(|| {
+            block_on(pool.submit(|| {}).unwrap()).unwrap();
+            block_on(pool.execute_async(probe.task())).unwrap();
+            probe.wait();
+        });
+    });
+}

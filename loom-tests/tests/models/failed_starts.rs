@@ -1,0 +1,115 @@
+//! Threads that fail to start while others count on them.
+
+use crate::support::{
+    Data, Held, Probe, Search, beside, failing_starts, one_worker, race, workers,
+};
+use modelled_pool::{RejectReason, Submitter};
+use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Duration;
+
+/// Submits a task and, if it is accepted, waits for it.
+fn runs_or_comes_back(pool: &Submitter) -> bool {
+    let probe = Probe::default();
+    let refusal = pool.execute(probe.task()).err();
+    match &refusal {
+        None => probe.wait(),
+        Some(refusal) => assert_eq!(refusal.reason(), RejectReason::SpawnFailed),
+    }
+    refusal.is_none()
+}
+
+/// Two threads submit to a pool with no worker. Returns how many were accepted.
+fn two_submits(capacity: usize, failing: Range<usize>) -> usize {
+    let builder = failing_starts(one_worker(capacity).prestart(false), failing);
+    let pool = builder.build().unwrap();
+    race(|| {
+        let other = beside(&pool, runs_or_comes_back);
+        usize::from(runs_or_comes_back(&pool)) + usize::from(other.join().unwrap())
+    })
+}
+
+#[test]
+fn a_failed_start_against_a_push() {
+    Search::preempting(2).expect([1, 2], || two_submits(1, 0..1));
+}
+
+#[test]
+fn a_push_is_run_even_if_no_thread_ever_starts() {
+    Search::preempting(2).expect([0, 1, 2], || two_submits(1, 0..usize::MAX));
+}
+
+#[test]
+fn a_failed_start_against_a_waiter_for_room() {
+    Search::preempting(2).expect([0], || two_submits(0, 0..usize::MAX));
+}
+
+#[test]
+fn a_task_whose_thread_fails_goes_to_the_worker_that_there_is() {
+    Search::preempting(2).check(|| {
+        let builder = failing_starts(workers(2, 2, 1).prestart(false), 1..usize::MAX);
+        let pool = builder.build().unwrap();
+        let held = Held::worker_of(&pool);
+        race(|| {
+            held.release();
+            assert!(runs_or_comes_back(&pool));
+        });
+    });
+}
+
+#[test]
+fn a_thread_that_drops_its_worker_against_the_spawners_return() {
+    Search::preempting(2).expect([false, true], || {
+        let failed = AtomicBool::new(false);
+        let builder = one_worker(1)
+            .prestart(false)
+            .spawner(move |thread, worker| {
+                let works = failed.swap(true, Relaxed);
+                thread.spawn(move || if works { worker.run() } else { drop(worker) })
+            });
+        let pool = builder.build().unwrap();
+        race(|| runs_or_comes_back(&pool))
+    });
+}
+
+#[test]
+fn a_late_run_against_the_spawners_error() {
+    Search::preempting(2).expect([false, true], || {
+        let builder = one_worker(1).prestart(false).spawner(|thread, worker| {
+            thread.spawn(|| worker.run())?;
+            Err(std::io::Error::other("reported although the thread runs"))
+        });
+        let (pool, runs) = (builder.build().unwrap(), Data::default());
+        let accepted = race(|| pool.execute(runs.task()).is_ok());
+        drop(pool);
+        assert_eq!(runs.get(), usize::from(accepted));
+        accepted
+    });
+}
+
+#[test]
+fn a_failed_start_against_shutdown() {
+    Search::preempting(3).check(|| {
+        let builder = failing_starts(one_worker(1).prestart(false), 0..1);
+        let pool = builder.build().unwrap();
+        race(|| {
+            let submitter = beside(&pool, |pool| pool.execute(|| {}).is_ok());
+            pool.shutdown();
+            assert!(pool.wait_terminated(Duration::MAX));
+            assert!(!submitter.join().unwrap());
+        });
+    });
+}
+
+#[test]
+fn a_failed_start_against_wait_idle() {
+    Search::preempting(3).check(|| {
+        let builder = failing_starts(one_worker(1).prestart(false), 0..1);
+        let pool = builder.build().unwrap();
+        race(|| {
+            let submitter = beside(&pool, runs_or_comes_back);
+            pool.wait_idle();
+            assert!(!submitter.join().unwrap());
+        });
+    });
+}

@@ -1,0 +1,92 @@
+//! Changing the limits while workers come and go.
+
+use crate::support::{Held, Probe, SOON, Search, Signal, beside, one_worker, race, workers};
+
+#[test]
+fn a_higher_core_against_retirement() {
+    Search::preempting(2).check(|| {
+        let pool = workers(0, 1, 1).keep_alive(SOON).build().unwrap();
+        let held = Held::worker_of(&pool);
+        race(|| {
+            held.release();
+            pool.resize(1, 1).unwrap();
+            pool.wait_idle();
+        });
+        crate::support::wait_until_others_block();
+        assert_eq!(pool.stats().threads, 1);
+    });
+}
+
+fn shrink_against_going_idle(core: usize, max: usize) {
+    let stopped = Signal::default();
+    let hook = stopped.clone();
+    let builder = workers(2, 2, 1).keep_alive(SOON);
+    let pool = builder
+        .on_thread_stop(move |_| hook.raise())
+        .build()
+        .unwrap();
+    let [busy, spare] = [Held::worker_of(&pool), Held::worker_of(&pool)];
+    race(|| {
+        spare.release();
+        pool.resize(core, max).unwrap();
+        stopped.wait();
+    });
+    busy.release();
+    pool.wait_idle();
+    assert_eq!(pool.stats().threads, 1);
+}
+
+#[test]
+fn a_lower_max_against_going_idle() {
+    Search::preempting(2).check(|| shrink_against_going_idle(1, 1));
+}
+
+#[test]
+fn a_lower_core_against_going_idle() {
+    Search::preempting(2).check(|| shrink_against_going_idle(1, 2));
+}
+
+#[test]
+fn a_shrink_against_a_submit() {
+    Search::preempting(1).check(|| {
+        let (pool, probe) = (workers(2, 2, 1).build().unwrap(), Probe::default());
+        let task = probe.task();
+        race(|| {
+            let submitter = beside(&pool, |pool| pool.execute(task).unwrap());
+            pool.resize(1, 1).unwrap();
+            probe.wait();
+            submitter.join().unwrap();
+        });
+    });
+}
+
+#[test]
+fn a_higher_core_against_a_push() {
+    Search::preempting(2).check(|| {
+        let pool = one_worker(1).prestart(false).build().unwrap();
+        let (held, probe) = (Held::worker_of(&pool), Probe::default());
+        let task = probe.task();
+        race(|| {
+            let submitter = beside(&pool, |pool| pool.execute(task).unwrap());
+            pool.resize(2, 2).unwrap();
+            probe.wait();
+            submitter.join().unwrap();
+        });
+        held.release();
+    });
+}
+
+#[test]
+fn a_resize_against_shutdown() {
+    Search::preempting(2).check(|| {
+        let pool = std::sync::Arc::new(workers(0, 1, 1).build().unwrap());
+        let resized = std::sync::Arc::clone(&pool);
+        race(|| {
+            let resizer = loom::thread::spawn(move || resized.resize(1, 1).unwrap());
+            pool.shutdown();
+            assert!(pool.wait_terminated(std::time::Duration::MAX));
+            assert_eq!(pool.stats().threads, 0);
+            resizer.join().unwrap();
+        });
+    });
+}

@@ -1,0 +1,124 @@
+//! Submitters that wait for room, as threads and as futures.
+
+use crate::support::{
+    Data, Held, Probe, SOON, Search, beside, block_on, one_worker, poll_once, race,
+    wait_until_others_block,
+};
+use modelled_pool::{Pool, RejectReason};
+
+/// A pool of one with no room left.
+fn full(capacity: usize) -> (Pool, Held) {
+    let pool = one_worker(capacity).build().unwrap();
+    let held = Held::worker_of(&pool);
+    (0..capacity).for_each(|_| pool.try_execute(|| {}).unwrap());
+    (pool, held)
+}
+
+fn a_thread_gets_room(capacity: usize) {
+    let ((pool, held), probe) = (full(capacity), Probe::default());
+    race(|| {
+        held.release();
+        pool.execute(probe.task()).unwrap();
+        probe.wait();
+    });
+}
+
+fn a_future_gets_room(capacity: usize) {
+    let ((pool, held), probe) = (full(capacity), Probe::default());
+    race(|| {
+        held.release();
+        block_on(pool.execute_async(probe.task())).unwrap();
+        probe.wait();
+    });
+}
+
+fn a_timed_waiter_runs_or_gets_its_task_back(capacity: usize) -> bool {
+    let ((pool, held), runs) = (full(capacity), Data::default());
+    let refusal = race(|| {
+        held.release();
+        pool.execute_timeout(runs.task(), SOON).err()
+    });
+    let reason = refusal.map(|refusal| refusal.reason());
+    drop(pool);
+    assert_eq!(reason, (runs.get() == 0).then_some(RejectReason::TimedOut));
+    reason.is_none()
+}
+
+fn a_dropped_future_passes_its_turn_on(capacity: usize) {
+    let ((pool, held), probe) = (full(capacity), Probe::default());
+    let mut first = Box::pin(pool.execute_async(|| unreachable!("its future was dropped")));
+    assert!(poll_once(first.as_mut()).is_pending());
+    let task = probe.task();
+    let second = beside(&pool, |pool| pool.execute(task).unwrap());
+    wait_until_others_block();
+    race(|| {
+        held.release();
+        drop(first);
+        probe.wait();
+    });
+    second.join().unwrap();
+}
+
+fn two_waiters_both_get_room(capacity: usize) {
+    let ((pool, held), first, second) = (full(capacity), Probe::default(), Probe::default());
+    let task = first.task();
+    let waiter = beside(&pool, |pool| pool.execute(task).unwrap());
+    wait_until_others_block();
+    race(|| {
+        held.release();
+        pool.execute(second.task()).unwrap();
+        first.wait();
+        second.wait();
+    });
+    waiter.join().unwrap();
+}
+
+fn shutdown_releases_a_waiter(capacity: usize) {
+    let (pool, held) = full(capacity);
+    let refusal = race(|| {
+        let waiter = beside(&pool, |pool| pool.execute(|| {}).unwrap_err().reason());
+        pool.shutdown();
+        waiter.join().unwrap()
+    });
+    assert_eq!(refusal, RejectReason::ShutDown);
+    held.release();
+}
+
+fn a_higher_max_admits_a_waiter(capacity: usize) {
+    let (pool, held) = full(capacity);
+    race(|| {
+        let waiter = beside(&pool, |pool| pool.execute(|| {}).unwrap());
+        pool.resize(1, 2).unwrap();
+        waiter.join().unwrap();
+    });
+    held.release();
+}
+
+/// With no queue the room is a worker, and the protocol differs, so each model runs both ways.
+macro_rules! with_and_without_a_queue {
+    ($($model:ident: $preemptions:literal, $outcomes:expr;)*) => {$(
+        mod $model {
+            use super::Search;
+
+            #[test]
+            fn with_no_queue() {
+                Search::preempting($preemptions).expect($outcomes, || super::$model(0));
+            }
+
+            #[test]
+            fn with_one_slot() {
+                Search::preempting($preemptions).expect($outcomes, || super::$model(1));
+            }
+        }
+    )*};
+}
+
+with_and_without_a_queue! {
+    a_thread_gets_room: 2, [()];
+    a_future_gets_room: 2, [()];
+    a_timed_waiter_runs_or_gets_its_task_back: 2, [false, true];
+    a_dropped_future_passes_its_turn_on: 2, [()];
+    two_waiters_both_get_room: 1, [()];
+    shutdown_releases_a_waiter: 3, [()];
+    a_higher_max_admits_a_waiter: 2, [()];
+}

@@ -1,0 +1,9 @@
+//! What the models share.
+
+mod pools;
+mod probes;
+mod search;
+
+pub use pools::{Held, SOON, beside, failing_starts, one_worker, wait_until_others_block, workers};
+pub use probes::{Data, Probe, Signal, block_on, poll_once};
+pub use search::{Search, race};

@@ -167,12 +167,9 @@ where
         if self.stopped.load(Relaxed) {
             return None;
         }
-        // Batches shrink towards the end, so that the threads finish together.
-        let fair = source
-            .items
-            .size_hint()
-            .1
-            .map_or(wanted, |left| left.div_ceil(self.threads));
+        // Batches shrink towards the end, so that the threads finish together. Only items that are
+        // sure to come are counted: a channel's next one may be waiting for `f` of this one.
+        let fair = source.items.size_hint().0.div_ceil(self.threads);
         let stop_on_panic = StopOnDrop(&self.stopped);
         batch.extend(source.items.by_ref().take(wanted.min(fair).max(1)));
         mem::forget(stop_on_panic);

@@ -52,7 +52,8 @@ impl<T> JoinHandle<T> {
     }
 
     /// Waits for the result, spinning briefly and then sleeping. One of the pool's own workers runs
-    /// the task itself if it has not started, so a task can join its child on a pool of one.
+    /// the task itself if it has not started, so a task can join its child on a pool of one. As
+    /// after [`cancel`](Self::cancel), the child's queue slot frees when a worker reaches it.
     ///
     /// # Errors
     ///

@@ -1,9 +1,11 @@
 //! Accepted tasks that no worker has yet.
 
 use super::settings::{OnFull, Settings};
+use super::sieve::Sieve;
 use crate::raw::control::{Phase, Snapshot};
+use crate::raw::hooks::PanicSink;
 use crate::raw::task::Task;
-use crate::sys::{BoundedQueue, UnboundedQueue};
+use crate::sys::BoundedQueue;
 use std::iter;
 
 /// Where in the backlog a task waits.
@@ -22,8 +24,8 @@ pub(super) struct Backlog {
     /// `None` at capacity 0.
     queue: Option<BoundedQueue<Task>>,
     capacity: usize,
-    spill: UnboundedQueue<Task>,
-    errands: UnboundedQueue<Task>,
+    spill: Sieve,
+    errands: Sieve,
     /// The spill is the back of the queue, not a second line beside it.
     spill_in_order: bool,
 }
@@ -33,16 +35,13 @@ pub(super) struct Backlog {
 pub(super) struct Rotation(u8);
 
 impl Backlog {
-    /// How many errands may wait before the spent ones are cleared out.
-    const ERRANDS_KEPT: usize = 64;
-
     pub(super) fn new(settings: &Settings) -> Self {
         let capacity = settings.queue_capacity;
         Self {
             queue: (capacity > 0).then(|| BoundedQueue::new(capacity)),
             capacity,
-            spill: UnboundedQueue::new(),
-            errands: UnboundedQueue::new(),
+            spill: Sieve::new(),
+            errands: Sieve::new(),
             spill_in_order: matches!(settings.on_full, OnFull::Spill),
         }
     }
@@ -66,14 +65,12 @@ impl Backlog {
             .force_push(task)
     }
 
-    /// Drops the oldest errand if it is spent, so that scopes which come and go behind blocked
-    /// workers leave no trail.
-    pub(super) fn prune_errands(&self) {
-        if self.errands.len() > Self::ERRANDS_KEPT {
-            if let Some(errand) = self.errands.pop().and_then(Task::unless_spent) {
-                self.errands.push(errand);
-            }
-        }
+    pub(super) fn sift_spill(&self, panics: &PanicSink) {
+        self.spill.sift(panics);
+    }
+
+    pub(super) fn sift_errands(&self, panics: &PanicSink) {
+        self.errands.sift(panics);
     }
 
     #[inline]
@@ -104,7 +101,7 @@ impl Backlog {
     pub(super) fn take_back(&self) -> Vec<Task> {
         let queued = iter::from_fn(|| self.queue.as_ref()?.pop());
         queued
-            .chain(iter::from_fn(|| self.spill.pop()))
+            .chain(self.spill.take_all())
             .filter_map(Task::withdraw)
             .collect()
     }

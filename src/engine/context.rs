@@ -27,6 +27,8 @@ impl PoolId {
 pub(crate) struct Post {
     pub(crate) engine: Arc<Engine>,
     pub(crate) index: usize,
+    /// False once the worker has given notice, and will look at the backlog no more.
+    pub(super) on_duty: bool,
 }
 
 per_thread! {
@@ -66,6 +68,18 @@ pub(crate) fn post(pool: PoolId) -> Option<Post> {
 
 pub(crate) fn worker_index(pool: PoolId) -> Option<usize> {
     with_post(pool, |post| post.index)
+}
+
+pub(super) fn is_on_duty(pool: PoolId) -> bool {
+    with_post(pool, |post| post.on_duty) == Some(true)
+}
+
+pub(super) fn go_off_duty() {
+    POST.with(|post| {
+        post.borrow_mut()
+            .iter_mut()
+            .for_each(|post| post.on_duty = false)
+    });
 }
 
 /// Runs `work`, which does not unwind, with this thread at `post`.

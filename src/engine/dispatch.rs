@@ -2,11 +2,12 @@
 //! worker, or a refusal.
 
 use super::backlog::Lane;
+use super::settings::IdleStrategy;
 use super::{Engine, context};
 use crate::raw::control::{Phase, Snapshot};
 use crate::raw::mailbox::{Claim, Posture};
 use crate::raw::task::Task;
-use crate::sys::{Backoff, SeqCst, fence, spin_round};
+use crate::sys::{Backoff, MODELLED, SeqCst, fence, spin_round};
 use std::sync::Arc;
 use std::{error, fmt};
 
@@ -176,8 +177,9 @@ impl Engine {
         if self.accepts(control) {
             let queue_is_full = control.headroom() > 0 && self.backlog.free_slots() == 0;
             if let Err(refusal) = self.place_on_worker(invitation, control, queue_is_full) {
-                if self.control.load().workers() > 0 {
-                    self.backlog.prune_errands();
+                if refusal.reason != RejectReason::SpawnFailed || self.control.load().workers() > 0
+                {
+                    self.backlog.sift_errands(&self.settings.hooks.panics);
                     drop(self.enqueue(refusal.task, Lane::Errands));
                 }
             }
@@ -209,7 +211,7 @@ impl Engine {
         // Pairs with the fence in `Idlers::list`, and with the one after a worker is uncounted.
         fence(SeqCst);
         let control = self.control.load();
-        if !self.nudge_for_backlog(control) && self.grows_before_queueing(control) {
+        if !self.nudge_for_backlog(control) && self.grows_for_backlog(control) {
             self.hire_for_backlog();
         }
     }
@@ -224,8 +226,7 @@ impl Engine {
     /// Whether the calling thread may submit.
     #[inline]
     pub(super) fn accepts(&self, control: Snapshot) -> bool {
-        control.is_running()
-            || (control.phase() == Phase::Closing && context::worker_index(self.id).is_some())
+        control.is_running() || (control.phase() == Phase::Closing && context::is_on_duty(self.id))
     }
 
     /// A result is visible a moment before its worker is idle. A caller who has just joined it waits
@@ -239,12 +240,16 @@ impl Engine {
         let caught_up = || {
             !joined
                 .clone()
-                .any(|index| self.idlers.slots.get(index).tally.is_finishing())
+                .any(|index| self.idlers.slots.get(index).is_in_transit())
         };
         if costly() {
+            // A real-time caller is promised no system call.
+            let may_yield = MODELLED || self.tuning.idle() != IdleStrategy::Spin;
             let mut backoff = Backoff::default();
-            while !caught_up() {
-                backoff.snooze();
+            while spin_round(|| caught_up().then_some(())).is_none() {
+                if may_yield {
+                    backoff.snooze();
+                }
             }
         } else if self.waiters_spin() && !self.backlog.has_tasks() {
             spin_round(|| caught_up().then_some(()));

@@ -29,6 +29,21 @@ impl Slot {
         }
     }
 
+    /// The mailbox's status, except that a worker is busy until submitters can find it.
+    pub(super) fn status(&self) -> Status {
+        match self.mailbox.status() {
+            Status::Idle(_) if !self.in_all.is_linked() => Status::Busy,
+            status => status,
+        }
+    }
+
+    /// Whether the worker is between two tasks, and will be idle or take one without running any
+    /// user code first.
+    pub(super) fn is_in_transit(&self) -> bool {
+        // In this order: a nudged worker marks itself as finishing before it takes the nudge.
+        self.mailbox.holds_nudge() || self.tally.is_finishing()
+    }
+
     pub(super) fn rests(&self) -> u64 {
         // Acquire, from `Idlers::list`: the tasks before that rest are visible.
         self.rests.load(Acquire)

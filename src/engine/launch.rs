@@ -111,6 +111,7 @@ impl Hire {
         let post = Post {
             engine: Arc::clone(&engine),
             index,
+            on_duty: true,
         };
         context::at_post(post, || Shift::work(&engine, index, tenure, first_task));
         engine.depart(index, tenure == Tenure::OwnThread);

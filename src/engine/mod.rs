@@ -17,6 +17,7 @@ mod pacer;
 mod quiescence;
 pub(crate) mod room;
 pub(crate) mod settings;
+mod sieve;
 pub(crate) mod spin;
 mod staffing;
 pub(crate) mod stats;

@@ -33,9 +33,9 @@ impl Engine {
         match &self.settings.on_full {
             OnFull::Reject => refuse(task, refusal.reason),
             OnFull::Block => self.wait_for_room(task, Moment::NEVER),
-            OnFull::DropOldest => self.evict_for(task),
             OnFull::Spill => self.spill(task),
             _ if context::is_in_policy(self.id) => self.spill(task),
+            OnFull::DropOldest => self.evict_for(task),
             OnFull::CallerRuns => {
                 self.give_away(|| task.run_as(&Runner::Submitter(&self.settings.hooks)))
             }
@@ -58,10 +58,8 @@ impl Engine {
         let evicted = self.backlog.push_evicting(task);
         drop(pass);
         self.attend_to_push();
-        if let Some(evicted) = evicted {
-            self.count_rejection();
-            self.settings.hooks.panics.contain(|| drop(evicted));
-        }
-        Ok(())
+        evicted.map_or(Ok(()), |evicted| {
+            self.give_away(|| self.settings.hooks.panics.contain(|| drop(evicted)))
+        })
     }
 }

@@ -78,7 +78,7 @@ impl Engine {
         let (mut idle, mut rests) = (0, 0);
         for index in (first..slots).chain(0..first) {
             let slot = self.idlers.slots.get(index);
-            match slot.mailbox.status() {
+            match slot.status() {
                 Status::Busy => {
                     self.quiescence.last_busy.store(index, Relaxed);
                     return None;

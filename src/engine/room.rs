@@ -82,7 +82,6 @@ impl Engine {
     /// Admits a task, waiting for room without blocking.
     pub(crate) async fn offer_async(self: &Arc<Self>, task: Task) -> Admission {
         let mut waiting = match still_full(self.offer(task)) {
-            Ok(task) if self.would_wait_on_itself() => return self.spill(task),
             Ok(task) => Some(task),
             Err(settled) => return settled,
         };
@@ -92,6 +91,9 @@ impl Engine {
             let task = waiting
                 .take()
                 .expect("the task is put back until the future is ready");
+            if self.would_wait_on_itself() {
+                return Poll::Ready(self.spill(task));
+            }
             still_full(applicant.attempt(task, waiter)).map_or_else(Poll::Ready, |task| {
                 waiting = Some(task);
                 Poll::Pending
@@ -120,7 +122,10 @@ impl Engine {
                 Ok(task) => task,
                 Err(settled) => return settled,
             };
-            parker.park_until(deadline);
+            // The attempt may have run a spawner, whose own waits share this thread's parker.
+            if !applicant.place.was_called() {
+                parker.park_until(deadline);
+            }
         }
     }
 

@@ -39,7 +39,8 @@ pub enum IdleStrategy {
 /// After a shutdown no policy applies: the closure goes back to the caller.
 ///
 /// A task that would deadlock or recurse spills instead, as under [`Spill`](Self::Spill). That is
-/// one from the pool's own worker under `Block`, and one from inside a caller-run task or a handler.
+/// one from the pool's own worker under `Block`, and one from inside a caller-run task, a handler
+/// or the destructor of an evicted task.
 #[derive(Clone, Default)]
 #[non_exhaustive]
 pub enum OnFull {

@@ -23,6 +23,13 @@ impl Engine {
         control.workers() < limit
     }
 
+    /// Whether a backlog calls for another worker. A spilled task has found the queue full.
+    #[inline]
+    pub(super) fn grows_for_backlog(&self, control: Snapshot) -> bool {
+        self.grows_before_queueing(control)
+            || (control.headroom() > 0 && self.backlog.spilled() > 0)
+    }
+
     /// How many workers stay however long they are idle.
     pub(super) fn kept_workers(&self, control: Snapshot) -> usize {
         if self.settings.retire_core_threads {
@@ -38,24 +45,19 @@ impl Engine {
         task: Task,
         wanted: impl Fn(Snapshot) -> bool,
     ) -> Admission {
-        let Some(before) = self
-            .control
-            .try_hire(|control| self.accepts(control) && wanted(control))
-        else {
+        // If the last worker has just left, its successor must start on the backlog.
+        let overtakes = |control: Snapshot| control.workers() == 0 && self.backlog.has_tasks();
+        let allowed = |control| self.accepts(control) && wanted(control) && !overtakes(control);
+        let Some(before) = self.control.try_hire(allowed) else {
             return refuse(task, RejectReason::Full);
         };
-        if before.workers() == 0 && self.backlog.has_tasks() {
-            // The last worker has just left. Its backlog goes first, and this task tries again.
-            self.start_or_abandon(Hire::new(self, None));
-            return refuse(task, RejectReason::Full);
-        }
         match Hire::new(self, Some(task)).start() {
-            Ok(()) if before.workers() >= before.core() && self.idlers.may_have_one() => {
-                // One that went idle meanwhile saw no surplus, and has no keep-alive running.
-                self.idlers.rouse_all();
+            Ok(()) => {
+                if before.workers() >= before.core() {
+                    self.start_keep_alives();
+                }
                 Ok(())
             }
-            Ok(()) => Ok(()),
             Err((mut hire, _)) => {
                 let task = hire
                     .first_task
@@ -67,11 +69,19 @@ impl Engine {
         }
     }
 
+    /// A worker that went idle just before the pool grew saw no surplus, and set no timer.
+    fn start_keep_alives(&self) {
+        // Pairs with the fence in `Idlers::link`.
+        fence(SeqCst);
+        if self.idlers.may_have_one() {
+            self.idlers.rouse_all();
+        }
+    }
+
     /// Starts a worker for the backlog if it has work and too few workers. Says whether it did.
     #[cold]
     pub(super) fn hire_for_backlog(self: &Arc<Self>) -> bool {
-        let wanted =
-            |control| self.grows_before_queueing(control) && self.backlog.has_work(control);
+        let wanted = |control| self.grows_for_backlog(control) && self.backlog.has_work(control);
         self.control.try_hire(wanted).is_some() && self.start_or_abandon(Hire::new(self, None))
     }
 

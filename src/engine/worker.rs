@@ -1,7 +1,7 @@
 //! A worker's life: take a task from the backlog or the mailbox, run it, and leave when spare.
 
 use super::backlog::Rotation;
-use super::context::Post;
+use super::context::{self, Post};
 use super::idle::Rest;
 use super::idlers::Slot;
 use super::pacer::Pacer;
@@ -59,6 +59,7 @@ impl<'a> Shift<'a> {
         slot.tally.end_finishing();
         // This worker may have been nudged towards the backlog just as it had to go.
         engine.nudge_for_backlog(engine.control.load());
+        context::go_off_duty();
         shift.run_hook(&engine.settings.on_thread_stop);
     }
 
@@ -118,6 +119,8 @@ impl<'a> Shift<'a> {
                 slot.tally.handed_off.bump();
                 return Some(task);
             }
+            slot.tally.begin_finishing();
+            self.inbox.take_nudge();
         }
     }
 }
@@ -135,5 +138,8 @@ impl Post {
         work(&self.engine.runner(slot));
         // The worker goes back to the outer task, not on to being idle.
         slot.tally.end_finishing();
+        self.engine
+            .backlog
+            .sift_spill(&self.engine.settings.hooks.panics);
     }
 }

@@ -6,11 +6,11 @@
 //!
 //! # No idle worker is left off
 //!
-//! A worker opens its mailbox, fences, and links itself unless it is `listed`. A submitter that
-//! unlinks a worker clears `listed`, fences, and tries the mailbox once more. One of the two sees
+//! A worker opens its mailbox, fences, and links itself unless it is still linked. A submitter that
+//! unlinks a worker marks it so, fences, and tries the mailbox once more. One of the two sees
 //! the other's write, so the worker is linked again, or is claimed by the thread that unlinked it.
 
-use crate::sys::{Acquire, AtomicBool, AtomicU32, AtomicU64, Relaxed, Release, SeqCst, fence};
+use crate::sys::{Acquire, AtomicU32, AtomicU64, Relaxed, Release, SeqCst, fence};
 
 const INDEX_BITS: u32 = 16;
 const NONE: u32 = (1 << INDEX_BITS) - 1;
@@ -39,7 +39,19 @@ impl Head {
 #[derive(Default)]
 pub(crate) struct Link {
     below: AtomicU32,
-    listed: AtomicBool,
+    state: AtomicU32,
+}
+
+const UNLINKED: u32 = 0;
+const LINKING: u32 = 1;
+const LINKED: u32 = 2;
+
+impl Link {
+    /// Whether a submitter that walks the stack now will come to this worker.
+    pub(crate) fn is_linked(&self) -> bool {
+        // Acquire, from `IdleStack::list`: the push is visible.
+        self.state.load(Acquire) == LINKED
+    }
 }
 
 pub(crate) struct IdleStack(AtomicU64);
@@ -60,21 +72,24 @@ impl IdleStack {
         self.head().worker()
     }
 
-    /// Links `worker` unless it is listed, and says whether it did. Only the worker itself calls
+    /// Links `worker` unless it is linked, and says whether it did. Only the worker itself calls
     /// this, after opening its mailbox and a fence.
     #[inline]
     pub(crate) fn list(&self, worker: usize, link: &Link) -> bool {
         // Acquire, from `claim`: the unlinking is over before `below` is written again.
-        if link.listed.load(Acquire) {
+        if link.state.load(Acquire) != UNLINKED {
             return false;
         }
-        link.listed.store(true, Relaxed);
+        link.state.store(LINKING, Relaxed);
         let push = |head| {
             link.below.store(Head(head).top(), Relaxed);
             Some(Head(head).replaced_by(worker as u32))
         };
         // Release, to `head`.
-        self.0.fetch_update(Release, Relaxed, push).is_ok()
+        let _ = self.0.fetch_update(Release, Relaxed, push);
+        // Release, to `is_linked`. It fails if a submitter has unlinked the worker already.
+        let _ = (link.state).compare_exchange(LINKING, LINKED, Release, Relaxed);
+        true
     }
 
     /// Returns the first worker that `try_claim` gets, from the top down, unlinking the others.
@@ -98,7 +113,7 @@ impl IdleStack {
                 .is_ok()
             {
                 // Release, to `list`.
-                link.listed.store(false, Release);
+                link.state.swap(UNLINKED, Release);
                 // Pairs with the fence before `list`.
                 fence(SeqCst);
                 if let Some(claim) = try_claim(worker) {

@@ -8,7 +8,8 @@
 //! | `SPINNING`, `SLEEPING` | `BUSY` | the worker, by CAS | [`Inbox::close`] |
 //! | `SPINNING`, `SLEEPING` | `CLAIMED` | a submitter, by CAS | [`Mailbox::try_claim`] |
 //! | `CLAIMED` | `FILLED` | that submitter | [`Claim::deliver`] |
-//! | `CLAIMED` | `BUSY` | that submitter | [`Claim::nudge`] |
+//! | `CLAIMED` | `NUDGED` | that submitter | [`Claim::nudge`] |
+//! | `NUDGED` | `BUSY` | the worker | [`Inbox::take_nudge`] |
 //! | `BUSY`, `FILLED` | `VACANT` | the worker | dropping the [`Inbox`] |
 //!
 //! One CAS out of an idle state decides every race for the worker, and its winner never waits.
@@ -26,6 +27,7 @@ const SPINNING: u32 = 2;
 const SLEEPING: u32 = 3;
 const CLAIMED: u32 = 4;
 const FILLED: u32 = 5;
+const NUDGED: u32 = 6;
 
 /// How an idle worker waits, which tells a submitter whether to wake it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -106,6 +108,12 @@ impl Mailbox {
         }
     }
 
+    /// Whether the worker has been nudged, and has yet to act on it.
+    pub(crate) fn holds_nudge(&self) -> bool {
+        // Acquire, from `Inbox::take_nudge`.
+        self.line.state.load(Acquire) == NUDGED
+    }
+
     /// Claims the worker if it is idle in `posture`. There is no load first: that would fetch the
     /// line as shared, and the CAS would have to fetch it again.
     #[inline]
@@ -156,7 +164,7 @@ impl Claim<'_> {
     }
 
     pub(crate) fn nudge(self) {
-        self.send(BUSY);
+        self.send(NUDGED);
     }
 
     #[inline]
@@ -209,12 +217,12 @@ impl Inbox<'_> {
     }
 
     fn try_leave_posture(&self, state: u32) -> bool {
-        // Relaxed: a read-modify-write carries on the release of `open`.
+        // Release, to `status`: a worker that is seen gone is seen to have given notice.
         let leave = |from| {
             self.mailbox
                 .line
                 .state
-                .compare_exchange(from, state, Relaxed, Relaxed)
+                .compare_exchange(from, state, Release, Relaxed)
         };
         self.posture
             .is_some_and(|posture| leave(posture as u32).is_ok())
@@ -233,11 +241,18 @@ impl Inbox<'_> {
                 line.task
                     .with_mut(|cell| unsafe { cell.read().assume_init() }),
             ),
-            BUSY => Mail::Nudge,
+            NUDGED => Mail::Nudge,
             _ => return None,
         };
         self.posture = None;
         Some(mail)
+    }
+
+    /// Shows that the worker is acting on a [`Mail::Nudge`].
+    pub(crate) fn take_nudge(&mut self) {
+        assert!(self.posture.is_none(), "the mailbox is open");
+        // Release, to `holds_nudge`.
+        self.mailbox.line.state.store(BUSY, Release);
     }
 
     /// Stops being idle. If a submitter got there first, waits for what it is sending.

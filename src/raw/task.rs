@@ -52,11 +52,11 @@ impl<F: FnOnce() + Send> Job for Detached<F> {
     }
 }
 
-/// Each function moves the job out of the storage that it is given. `sift` withdraws it if asked,
-/// and puts it back and returns true unless it is spent.
+/// Each function moves the job out of the storage that it is given. `is_spent` withdraws it if
+/// asked, and puts it back.
 struct VTable {
     run: unsafe fn(*const Storage, &Runner<'_>),
-    sift: unsafe fn(*mut Storage, bool) -> bool,
+    is_spent: unsafe fn(*mut Storage, bool) -> bool,
     drop: unsafe fn(*const Storage),
     type_id: fn() -> TypeId,
 }
@@ -66,16 +66,16 @@ impl VTable {
         Self {
             // SAFETY: each caller gives up a storage that holds a `J`.
             run: |storage, runner| unsafe { take::<J>(storage) }.run(runner),
-            sift: |storage, withdraw| {
+            is_spent: |storage, withdraw| {
                 // SAFETY: as above.
-                let job = unsafe { take::<J>(storage) };
+                let job = ManuallyDrop::new(unsafe { take::<J>(storage) });
                 if withdraw {
                     job.withdraw();
                 }
+                let is_spent = job.is_spent();
                 // SAFETY: the caller lends the storage for writing.
-                (!job.is_spent())
-                    .then(|| unsafe { storage.write(store(job)) })
-                    .is_some()
+                unsafe { storage.write(store(job)) };
+                is_spent
             },
             // SAFETY: as above.
             drop: |storage| drop(unsafe { take::<J>(storage) }),
@@ -199,19 +199,16 @@ impl Task {
     }
 
     /// Takes the task out of the pool. `None` if there is nothing left to run.
-    pub(crate) fn withdraw(self) -> Option<Self> {
-        self.sift(true)
+    pub(crate) fn withdraw(mut self) -> Option<Self> {
+        // SAFETY: the vtable matches the storage.
+        let is_spent = unsafe { (self.vtable.is_spent)(&mut self.storage, true) };
+        (!is_spent).then_some(self)
     }
 
-    pub(crate) fn unless_spent(self) -> Option<Self> {
-        self.sift(false)
-    }
-
-    fn sift(self, withdraw: bool) -> Option<Self> {
-        let mut task = ManuallyDrop::new(self);
-        // SAFETY: the vtable matches the storage, and the task is disarmed unless it is refilled.
-        let refilled = unsafe { (task.vtable.sift)(&mut task.storage, withdraw) };
-        refilled.then(|| ManuallyDrop::into_inner(task))
+    /// Whether running it would do nothing.
+    pub(crate) fn is_spent(&mut self) -> bool {
+        // SAFETY: the vtable matches the storage.
+        unsafe { (self.vtable.is_spent)(&mut self.storage, false) }
     }
 }
 

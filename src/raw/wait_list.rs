@@ -8,6 +8,7 @@ use super::hooks::PanicSink;
 use super::waiter::{Waiter, own_parker};
 use crate::sys::{AtomicUsize, Moment, Mutex, Relaxed, SeqCst, fence, lock};
 use std::collections::VecDeque;
+use std::ops::Range;
 use std::sync::Arc;
 
 #[derive(Default)]
@@ -29,6 +30,23 @@ struct Line {
 impl Line {
     fn position(&self, number: u64) -> usize {
         self.entries.partition_point(|entry| entry.0 < number)
+    }
+
+    fn first_numbers(&self, count: usize) -> Range<u64> {
+        0..self
+            .entries
+            .get(count)
+            .map_or(self.next_number + 1, |entry| entry.0)
+    }
+
+    /// Takes the first sleeper in `numbers`, and moves their start past it.
+    fn call_next(&mut self, numbers: &mut Range<u64>) -> Option<Waiter> {
+        let rest = self.entries.range_mut(self.position(numbers.start)..);
+        let mut candidates = rest.take_while(|entry| entry.0 < numbers.end);
+        let (number, waiter) = candidates.find(|entry| entry.1.is_some())?;
+        numbers.start = *number + 1;
+        self.sleepers -= 1;
+        waiter.take()
     }
 }
 
@@ -67,14 +85,10 @@ impl WaitList {
             .any(|entry| entry.1.is_some())
     }
 
+    /// Wakes those among the first `count` that sleep, one by one outside the lock.
     pub(crate) fn wake_first(&self, count: usize, panics: &PanicSink) {
-        let woken: Vec<Waiter> = self.edit(|line| {
-            let first = line.entries.iter_mut().take(count);
-            let woken: Vec<_> = first.filter_map(|entry| entry.1.take()).collect();
-            line.sleepers -= woken.len();
-            woken
-        });
-        for waiter in woken {
+        let mut numbers = lock(&self.line).first_numbers(count);
+        while let Some(waiter) = self.edit(|line| line.call_next(&mut numbers)) {
             panics.contain(|| waiter.wake());
         }
     }
@@ -136,6 +150,13 @@ impl Place<'_> {
         // Pairs with the notifier's fence before `has_sleepers`.
         fence(SeqCst);
         standing
+    }
+
+    /// Whether it was woken since it last enlisted.
+    pub(crate) fn was_called(&self) -> bool {
+        let line = lock(&self.list.line);
+        self.number
+            .is_some_and(|number| line.entries[line.position(number)].1.is_none())
     }
 
     pub(crate) fn is_taken(&self) -> bool {

@@ -169,3 +169,17 @@ fn maps_nest_on_a_pool_of_one_and_work_after_shutdown() {
         assert_eq!(table(&pool), [[1, 2, 3], [2, 4, 6]]);
     });
 }
+
+#[test]
+fn an_iterator_may_wait_for_the_work_on_its_last_item() {
+    watched(|| {
+        let (pool, count) = (Pool::new(2).unwrap(), scaled(2_000));
+        let (next, items) = std::sync::mpsc::channel();
+        next.send(0).unwrap();
+        let seen = pool.map(items.into_iter().take(count), |item| {
+            let _ = next.send(item + 1);
+            item
+        });
+        assert_eq!(seen, Vec::from_iter(0..count));
+    });
+}

@@ -280,3 +280,35 @@ fn a_worker_can_own_and_wait_for_another_pool() {
         assert_ne!(parent, child);
     });
 }
+
+#[test]
+fn children_joined_in_place_do_not_pile_up() {
+    watched(|| {
+        let pool = fixed(1, 4).build().unwrap();
+        let most_queued = on_worker(&pool, |pool| {
+            let join_child = |_| {
+                pool.submit(|| ()).unwrap().join().unwrap();
+                pool.stats().queued
+            };
+            (0..scaled(5_000)).map(join_child).max()
+        });
+        assert!(most_queued < Some(100), "{most_queued:?}");
+    });
+}
+
+#[test]
+fn clearing_out_joined_children_keeps_the_other_tasks_in_order() {
+    watched(|| {
+        let pool = fixed(1, 0).on_full(OnFull::Spill).build().unwrap();
+        let (log, count) = (Log::new(), scaled(500));
+        let inside = log.clone();
+        on_worker(&pool, move |pool| {
+            for number in 0..count {
+                pool.execute(inside.task(number)).unwrap();
+                pool.submit(|| ()).unwrap().join().unwrap();
+            }
+        });
+        pool.wait_idle();
+        assert_eq!(log.take(), Vec::from_iter(0..count));
+    });
+}

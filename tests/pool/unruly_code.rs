@@ -1,7 +1,7 @@
 //! Callbacks, wakers and destructors that panic, block or call back into the pool.
 
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex, OnceLock};
 
 use futures::executor::block_on;
 use handoff_pool::{Builder, OnFull, Pool, PoolState, RejectReason, Submitter};
@@ -311,5 +311,42 @@ fn destructors_can_call_back_into_the_pool() {
         gate.open();
         returned.await_count(4);
         assert_full_capacity(&pool);
+    });
+}
+
+#[test]
+fn evicted_tasks_whose_destructors_submit_do_not_recurse() {
+    fn resubmitting(pool: Submitter, tally: Tally) -> Box<dyn FnOnce() + Send> {
+        Box::new(holding(on_drop(move || {
+            let _ = pool.execute(tally.task());
+        })))
+    }
+    watched(|| {
+        let (count, tally) = (scaled(50_000), Tally::new());
+        let (pool, gate) = busy(fixed(1, count).on_full(OnFull::DropOldest));
+        for _ in 0..count {
+            pool.execute(resubmitting(pool.submitter(), tally.clone()))
+                .unwrap();
+        }
+        pool.execute(|| ()).unwrap();
+        assert_eq!(pool.stats().rejected, 1);
+        gate.open();
+    });
+}
+
+#[test]
+fn a_stop_hook_that_submits_does_not_keep_a_dropped_pool_alive() {
+    watched(|| {
+        let (reasons, slot) = (Log::new(), Arc::new(OnceLock::<Submitter>::new()));
+        let (log, own_pool) = (reasons.clone(), Arc::downgrade(&slot));
+        let submit = move |_| {
+            log.push(refusal(
+                own_pool.upgrade().unwrap().get().unwrap().execute(|| ()),
+            ))
+        };
+        let pool = fixed(1, 1).on_thread_stop(submit).build().unwrap();
+        slot.set(pool.submitter()).unwrap();
+        drop(pool);
+        assert_eq!(reasons.take(), [RejectReason::ShutDown]);
     });
 }

@@ -45,6 +45,13 @@ fn starting_at_once_stays_within_core() {
 }
 
 #[test]
+fn starting_at_once_admits_a_worker_and_a_queue_slot() {
+    Search::preempting(2).expect([([true; 2], 1)], || {
+        offer_two(one_worker(1).prestart(false), 0)
+    });
+}
+
+#[test]
 fn tidying_the_stack_hides_no_idle_worker() {
     Search::preempting(2).expect([([true; 2], 2)], || offer_two(workers(2, 2, 0), 0));
 }
@@ -78,6 +85,19 @@ fn a_lone_caller_can_hand_off() {
     Search::preempting(3).check(|| {
         let pool = one_worker(1).build().unwrap();
         race(|| {
+            pool.submit(|| {}).unwrap().join().unwrap();
+            pool.try_handoff(|| {}).unwrap();
+        });
+    });
+}
+
+#[test]
+fn a_lone_caller_can_hand_off_after_a_nudge_that_came_late() {
+    Search::preempting(3).check(|| {
+        let pool = one_worker(1).build().unwrap();
+        let held = Held::worker_of(&pool);
+        race(|| {
+            held.release();
             pool.submit(|| {}).unwrap().join().unwrap();
             pool.try_handoff(|| {}).unwrap();
         });

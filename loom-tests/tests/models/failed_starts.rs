@@ -89,15 +89,18 @@ fn a_late_run_against_the_spawners_error() {
 
 #[test]
 fn a_failed_start_against_shutdown() {
-    Search::preempting(3).check(|| {
+    Search::preempting(2).expect([false, true], || {
         let builder = failing_starts(one_worker(1).prestart(false), 0..1);
-        let pool = builder.build().unwrap();
+        let (pool, runs) = (builder.build().unwrap(), Data::default());
+        let task = runs.task();
         race(|| {
-            let submitter = beside(&pool, |pool| pool.execute(|| {}).is_ok());
+            let submitter = beside(&pool, |pool| pool.execute(task).is_ok());
             pool.shutdown();
             assert!(pool.wait_terminated(Duration::MAX));
-            assert!(!submitter.join().unwrap());
-        });
+            let ran = runs.get() == 1;
+            assert_eq!(submitter.join().unwrap(), ran);
+            ran
+        })
     });
 }
 

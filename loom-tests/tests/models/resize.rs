@@ -13,6 +13,7 @@ fn a_higher_core_against_retirement() {
             pool.wait_idle();
         });
         crate::support::wait_until_others_block();
+        pool.wait_idle();
         assert_eq!(pool.stats().threads, 1);
     });
 }

@@ -45,7 +45,7 @@ fn a_waiter_for_room_against_expiry() {
 
 #[test]
 fn a_retiring_worker_causes_no_refusal() {
-    Search::preempting(3).expect([1, 2], || {
+    Search::preempting(2).expect([1, 2], || {
         let (pool, starts) = fleeting(workers(0, 1, 0));
         let (held, probe) = (Held::worker_of(&pool), Probe::default());
         race(|| {

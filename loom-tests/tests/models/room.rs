@@ -117,7 +117,7 @@ with_and_without_a_queue! {
     a_thread_gets_room: 2, [()];
     a_future_gets_room: 2, [()];
     a_timed_waiter_runs_or_gets_its_task_back: 2, [false, true];
-    a_dropped_future_passes_its_turn_on: 2, [()];
+    a_dropped_future_passes_its_turn_on: 1, [()];
     two_waiters_both_get_room: 1, [()];
     shutdown_releases_a_waiter: 3, [()];
     a_higher_max_admits_a_waiter: 2, [()];

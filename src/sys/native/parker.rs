@@ -1,7 +1,6 @@
 //! One way to sleep, with or without a deadline.
 
-use crate::sys::{AcqRel, Acquire, AtomicU32, Moment, Relaxed, Release};
-use crossbeam_utils::atomic::AtomicCell;
+use crate::sys::{AcqRel, Acquire, AtomicU32, Moment, Mutex, Relaxed, Release, lock};
 use std::thread::{self, Thread};
 
 const AWAKE: u32 = 0;
@@ -19,7 +18,7 @@ const IN_TIMED_PARK: u32 = 3;
 pub(crate) struct Parker {
     state: AtomicU32,
     /// Who is in a timed park. `atomic-wait` has no time-out, so those go through std.
-    timed_sleeper: AtomicCell<Option<Thread>>,
+    timed_sleeper: Mutex<Option<Thread>>,
 }
 
 impl Parker {
@@ -29,7 +28,7 @@ impl Parker {
                 atomic_wait::wait(&self.state, IN_FUTEX);
             }
         } else {
-            self.timed_sleeper.store(Some(thread::current()));
+            *lock(&self.timed_sleeper) = Some(thread::current());
             if self.announce(IN_TIMED_PARK) {
                 thread::park_timeout(deadline.since(Moment::now()));
             }
@@ -47,8 +46,11 @@ impl Parker {
     pub(crate) fn unpark(&self) {
         match self.state.swap(NOTIFIED, AcqRel) {
             IN_FUTEX => atomic_wait::wake_one(&self.state),
-            // An empty cell means that a late waker of an earlier sleep is ending this one.
-            IN_TIMED_PARK => self.timed_sleeper.take().iter().for_each(Thread::unpark),
+            IN_TIMED_PARK => {
+                // Cloned, so that the woken thread never meets the lock.
+                let sleeper = lock(&self.timed_sleeper).clone();
+                sleeper.iter().for_each(Thread::unpark);
+            }
             _ => {}
         }
     }

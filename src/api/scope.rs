@@ -3,13 +3,13 @@
 use super::error::JoinError;
 use super::join::{settle, wait};
 use super::submitter::Submitter;
-use crate::engine::context::{self, PoolId};
-use crate::engine::{Engine, spin};
+use crate::engine::{Engine, context, spin};
 use crate::raw::completion::{self, Receipt};
 use crate::raw::hooks::PanicSink;
 use crate::raw::job_set::{JobSet, PanicKey};
+use crate::raw::piles::Hand;
 use crate::raw::runner::Runner;
-use crate::raw::task::{Job, Task};
+use crate::raw::task::Task;
 use crate::sys::catch_panic;
 use std::fmt;
 use std::marker::PhantomData;
@@ -60,9 +60,11 @@ impl Submitter {
         };
         let result = catch_panic(|| body(&scope));
         let may_spin = self.engine.waiters_spin();
-        scope.jobs.finish(|ready| {
-            may_spin && spin::patiently(Duration::MAX, || ready().then_some(())).is_some()
-        });
+        scope.jobs.finish(
+            scope.hand(),
+            || scope.invite(),
+            |ready| may_spin && spin::patiently(Duration::MAX, || ready().then_some(())).is_some(),
+        );
 
         let mut unjoined = scope.jobs.unclaimed_panics();
         let result = result.and_then(|value| unjoined.next().map_or(Ok(value), Err));
@@ -87,50 +89,21 @@ impl<'scope> Scope<'scope, '_> {
         // SAFETY: the task borrows for `'scope`, and never leaves `jobs` except to be run. `scope`
         // can't unwind or return before `JobSet::finish`, which waits until it is run and dropped.
         let task = unsafe { Task::borrowing(ticket) };
-        if jobs.push(task) {
-            Invitation::send(self.engine, &self.jobs);
-        }
+        jobs.push(self.hand(), task, || self.invite());
         ScopedJoinHandle {
             receipt,
             jobs,
             engine: self.engine,
         }
     }
-}
 
-/// Asks a worker to help with a scope. It borrows nothing, so it is safe to run or drop at any time.
-struct Invitation {
-    jobs: Arc<JobSet>,
-    pool: PoolId,
-}
-
-impl Invitation {
-    fn send(engine: &Arc<Engine>, jobs: &Arc<JobSet>) {
-        jobs.count_invitation();
-        engine.invite(Task::new(Self {
-            jobs: Arc::clone(jobs),
-            pool: engine.id,
-        }));
-    }
-}
-
-impl Job for Invitation {
-    fn run(self, runner: &Runner<'_>) {
-        let waiting = self.jobs.take_up_invitation();
-        if waiting == 0 {
-            return;
-        }
-        // Each guest invites two more, so the cost of waking a large pool is spread over it.
-        if let Some(post) = context::post(self.pool) {
-            let others = post.engine.snapshot().max().max(2) - 1;
-            (0..(waiting - 1).min(others).min(2))
-                .for_each(|_| Self::send(&post.engine, &self.jobs));
-        }
-        runner.between_hooks(|| self.jobs.drain());
+    #[inline]
+    fn hand(&self) -> Hand {
+        Hand::of(context::worker_index(self.engine.id))
     }
 
-    fn is_spent(&self) -> bool {
-        self.jobs.is_over()
+    fn invite(&self) {
+        self.engine.invite(&self.jobs);
     }
 }
 

@@ -122,6 +122,10 @@ impl Backlog {
         !self.has_tasks() && self.errands.is_empty()
     }
 
+    pub(super) fn len(&self) -> usize {
+        self.tasks() + self.errands.len()
+    }
+
     pub(super) fn tasks(&self) -> usize {
         self.queued() + self.spilled()
     }

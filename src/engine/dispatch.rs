@@ -3,7 +3,7 @@
 
 use super::backlog::Lane;
 use super::settings::IdleStrategy;
-use super::{Engine, context};
+use super::{Engine, context, spin};
 use crate::raw::control::{Phase, Snapshot};
 use crate::raw::mailbox::{Claim, Posture};
 use crate::raw::task::Task;
@@ -77,7 +77,7 @@ impl Engine {
         let claim_any = || {
             self.catch_up_with_joined(|| true);
             let open = self.accepts(self.control.load()) && self.has_room_behind(self.room.len());
-            open.then(|| self.claim_idle())?
+            (open && !self.backlog.has_tasks()).then(|| self.idlers.claim())?
         };
         match self.claim_top_spinner().or_else(claim_any) {
             Some(worker) => {
@@ -145,51 +145,63 @@ impl Engine {
             Err(Refusal {
                 task,
                 reason: RejectReason::Full,
-            }) => self.grow(task, |_| true),
+            }) => self.place_past_full_queue(task),
             settled => settled,
+        }
+    }
+
+    #[cold]
+    fn place_past_full_queue(self: &Arc<Self>, task: Task) -> Admission {
+        // The queue may have filled while sleepers were being spared.
+        let spared = self
+            .may_have_lookout(self.control.load())
+            .then(|| self.idlers.claim());
+        match spared.flatten() {
+            Some(worker) => {
+                worker.deliver(task);
+                Ok(())
+            }
+            None => self.grow(task, |_| true),
         }
     }
 
     /// Gives a task to an idle worker, or else to a new one if that comes before queueing.
     #[inline]
-    fn place_on_worker(
+    pub(super) fn place_on_worker(
         self: &Arc<Self>,
         task: Task,
         control: Snapshot,
         queue_is_full: bool,
     ) -> Admission {
-        if let Some(worker) = self.claim_idle() {
+        let spares_sleepers = self.spares_sleepers(control);
+        if let Some(worker) = self.claim_idle(spares_sleepers) {
             worker.deliver(task);
             return Ok(());
         }
         let wanted = |control| queue_is_full || self.grows_before_queueing(control);
-        if wanted(control) {
+        if wanted(control) && !spares_sleepers {
             self.grow(task, wanted)
         } else {
             refuse(task, RejectReason::Full)
         }
     }
 
-    /// Sends a worker to a scope. A pool that is shut down sends none, and the scope's owner does
-    /// the work.
-    pub(crate) fn invite(self: &Arc<Self>, invitation: Task) {
-        let control = self.control.load();
-        if self.accepts(control) {
-            let queue_is_full = control.headroom() > 0 && self.backlog.free_slots() == 0;
-            if let Err(refusal) = self.place_on_worker(invitation, control, queue_is_full) {
-                if refusal.reason != RejectReason::SpawnFailed || self.control.load().workers() > 0
-                {
-                    self.backlog.sift_errands(&self.settings.hooks.panics);
-                    drop(self.enqueue(refusal.task, Lane::Errands));
-                }
-            }
-        }
-    }
-
     /// An idle worker, unless a hand-off would overtake a task in the backlog.
     #[inline]
-    fn claim_idle(&self) -> Option<Claim<'_>> {
-        (self.idlers.may_have_one() && !self.backlog.has_tasks()).then(|| self.idlers.claim())?
+    fn claim_idle(&self, spares_sleepers: bool) -> Option<Claim<'_>> {
+        let latest_spinner = self.idlers.top_spinner();
+        if spares_sleepers && latest_spinner.is_none() {
+            return None;
+        }
+        if !self.idlers.may_have_one() || self.backlog.has_tasks() {
+            return None;
+        }
+        self.idlers.claim_spinner().or_else(|| {
+            (!spares_sleepers).then(|| {
+                let returned = latest_spinner.and_then(|mailbox| spin::for_spinner(self, mailbox));
+                returned.or_else(|| self.idlers.claim_any())
+            })?
+        })
     }
 
     #[inline]
@@ -216,11 +228,22 @@ impl Engine {
         }
     }
 
-    /// Sends an idle worker to the backlog, if there is one and it has work.
+    /// Sends an idle worker to the backlog, if there is one and it has work. Says whether the
+    /// backlog is seen to, which it also is while a lookout has sleepers to wake.
     #[inline]
     pub(super) fn nudge_for_backlog(&self, control: Snapshot) -> bool {
-        let wanted = self.idlers.may_have_one() && self.backlog.has_work(control);
-        wanted && self.idlers.claim().map(Claim::nudge).is_some()
+        let spares_sleepers = self.spares_sleepers(control);
+        let may_have_one = if spares_sleepers {
+            self.idlers.top_spinner().is_some()
+        } else {
+            self.idlers.may_have_one()
+        };
+        let claim = || {
+            let spinner = self.idlers.claim_spinner();
+            spinner.or_else(|| (!spares_sleepers).then(|| self.idlers.claim_any())?)
+        };
+        let wanted = may_have_one && self.backlog.has_work(control);
+        (wanted && claim().map(Claim::nudge).is_some()) || spares_sleepers
     }
 
     /// Whether the calling thread may submit.

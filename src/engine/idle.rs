@@ -2,8 +2,8 @@
 
 use super::Engine;
 use super::idlers::Slot;
-use super::pacer::{Pacer, Seat};
-use crate::pace::Plan;
+use super::pacer::Pacer;
+use crate::pace::{Lap, Plan};
 use crate::raw::control::Snapshot;
 use crate::raw::mailbox::{Inbox, Mail, Posture};
 use crate::sys::{Moment, spin_round};
@@ -14,14 +14,8 @@ pub(super) struct Rest<'a, 'w> {
     pub(super) slot: &'a Slot,
     pub(super) inbox: &'w mut Inbox<'a>,
     pub(super) pacer: &'w mut Pacer,
-}
-
-fn posture(seat: &Option<Seat<'_>>) -> Posture {
-    if seat.is_some() {
-        Posture::Spinning
-    } else {
-        Posture::Sleeping
-    }
+    /// Filled in if a submitter has to wake the worker.
+    pub(super) woken: &'w mut Option<Lap>,
 }
 
 /// Whether the control word sends idle workers home.
@@ -29,13 +23,13 @@ fn dismisses(control: Snapshot) -> bool {
     control.is_sealed() || control.excess() > 0
 }
 
-impl<'a> Rest<'a, '_> {
+impl Rest<'_, '_> {
     /// Lists the worker and waits. `None` if it gave notice because its keep-alive ran out.
     #[inline]
     pub(super) fn until_mail(mut self) -> Option<Mail> {
         let Self { engine, slot, .. } = self;
-        let seat = self.pacer.opening_seat(engine);
-        engine.idlers.list(slot, self.inbox, posture(&seat));
+        let posture = self.pacer.opening_posture(engine);
+        engine.idlers.list(slot, self.inbox, posture);
         slot.tally.end_finishing();
 
         // Whoever acted before the listing did not see this worker, so it looks for itself.
@@ -46,12 +40,12 @@ impl<'a> Rest<'a, '_> {
         engine.notice_quiescence();
 
         self.pacer.begin_rest();
-        if seat.is_some() {
+        if posture == Posture::Spinning {
             if let Some(mail) = spin_round(|| self.inbox.poll()) {
                 return Some(mail);
             }
         }
-        self.wait(seat)
+        self.wait()
     }
 
     /// Goes back to work, with whatever a submitter has sent meanwhile.
@@ -60,7 +54,7 @@ impl<'a> Rest<'a, '_> {
     }
 
     #[inline]
-    fn wait(&mut self, mut seat: Option<Seat<'a>>) -> Option<Mail> {
+    fn wait(&mut self) -> Option<Mail> {
         let engine = self.engine;
         let since = self.pacer.start_clock();
         loop {
@@ -81,12 +75,16 @@ impl<'a> Rest<'a, '_> {
                 continue;
             }
 
-            let (plan, before) = (self.pacer.plan(engine, &mut seat), self.inbox.posture());
-            if before != Some(posture(&seat)) {
-                if !self.inbox.try_shift(posture(&seat)) {
+            let plan = self.pacer.plan(engine);
+            let posture = match plan {
+                Plan::Spin => Posture::Spinning,
+                Plan::SleepUntil(_) => Posture::Sleeping,
+            };
+            if self.inbox.posture() != Some(posture) {
+                if !self.inbox.try_shift(posture) {
                     return Some(self.resume());
                 }
-                engine.idlers.link(self.slot, posture(&seat));
+                engine.idlers.link(self.slot, posture);
             }
             let mail = match plan {
                 Plan::Spin => self.spin(),
@@ -108,11 +106,19 @@ impl<'a> Rest<'a, '_> {
     }
 
     fn sleep(&mut self, alarm: Moment, expiry: Moment) -> Option<Mail> {
-        self.inbox.sleep_until(alarm.min(expiry));
+        let lookout = &self.engine.lookout;
+        lookout.count_as_asleep(|| self.inbox.sleep_until(alarm.min(expiry)));
         let mail = self.inbox.poll();
-        self.pacer
+        let at = self
+            .pacer
             .after_sleep(alarm, mail.is_some().then(|| self.inbox.woken_at()));
-        mail.inspect(|_| self.slot.tally.wakeups.bump())
+        mail.inspect(|_| {
+            self.slot.tally.wakeups.bump();
+            *self.woken = Some(Lap {
+                at,
+                tasks: self.slot.tally.completed.get(),
+            });
+        })
     }
 
     /// Notice comes before the mailbox closes, so that a submitter who finds no idle worker can

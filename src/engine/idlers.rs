@@ -86,13 +86,23 @@ impl Idlers {
 
     /// Claims an idle worker: a spinning one if there is any.
     pub(super) fn claim(&self) -> Option<Claim<'_>> {
+        self.claim_spinner().or_else(|| self.claim_any())
+    }
+
+    #[inline]
+    pub(super) fn claim_spinner(&self) -> Option<Claim<'_>> {
         let slot = |index| self.slots.get(index);
         let spinner = |index| slot(index).mailbox.try_claim(Posture::Spinning);
-        let anyone = |index| slot(index).mailbox.try_claim_any();
-        (self
-            .spinning
-            .claim(|index| &slot(index).in_spinning, spinner))
-        .or_else(|| self.all.claim(|index| &slot(index).in_all, anyone))
+        self.spinning
+            .claim(|index| &slot(index).in_spinning, spinner)
+    }
+
+    pub(super) fn claim_any(&self) -> Option<Claim<'_>> {
+        let slot = |index| self.slots.get(index);
+        self.all.claim(
+            |index| &slot(index).in_all,
+            |index| slot(index).mailbox.try_claim_any(),
+        )
     }
 
     /// Makes a worker claimable. It ends in a fence: whoever changes something and then fences

@@ -10,12 +10,15 @@ pub(crate) mod context;
 pub(crate) mod dispatch;
 mod idle;
 mod idlers;
+mod invitation;
 pub(crate) mod launch;
 mod lifecycle;
+mod lookout;
 mod overflow;
 mod pacer;
 mod quiescence;
 pub(crate) mod room;
+mod seats;
 pub(crate) mod settings;
 mod sieve;
 pub(crate) mod spin;
@@ -31,8 +34,9 @@ use backlog::Backlog;
 use context::PoolId;
 use idlers::Idlers;
 use launch::Roster;
-use pacer::Seats;
+use lookout::Lookout;
 use quiescence::Quiescence;
+use seats::Seats;
 use settings::{Settings, Tuning};
 use stats::Totals;
 
@@ -48,7 +52,8 @@ pub(crate) struct Engine {
     /// Submitters that wait for room.
     room: CachePadded<WaitList>,
     gate: CachePadded<Gate>,
-    seats: CachePadded<Seats>,
+    seats: Seats,
+    lookout: Lookout,
     totals: CachePadded<Totals>,
     roster: Mutex<Roster>,
     /// Held while joining threads, so that a second waiter doesn't return ahead of the first.
@@ -63,12 +68,13 @@ impl Engine {
             control: Control::new(core, max),
             idlers: Idlers::new(),
             backlog: Backlog::new(&settings),
+            seats: Seats::new(&settings),
             settings,
             tuning,
             quiescence: Quiescence::default(),
             room: CachePadded::default(),
             gate: CachePadded::default(),
-            seats: CachePadded::default(),
+            lookout: Lookout::default(),
             totals: CachePadded::default(),
             roster: Mutex::default(),
             joining: Mutex::default(),

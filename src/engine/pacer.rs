@@ -1,55 +1,14 @@
-//! Applies the [`IdleStrategy`] for one worker: keeps its clock, feeds its forecast, and holds the
-//! number of spinners under the cap.
+//! Applies the [`IdleStrategy`] for one worker: keeps its clock and feeds its forecast.
 
 use super::Engine;
+use super::seats::Seat;
 use super::settings::IdleStrategy;
 use crate::pace::{Forecast, Plan};
-use crate::sys::{MODELLED, Moment, Relaxed, thread};
-use std::sync::atomic::AtomicUsize;
+use crate::raw::mailbox::Posture;
+use crate::sys::{MODELLED, Moment, thread};
 use std::time::Duration;
 
-/// Counts the workers that spin under a cap. It affects only speed, so loom need not explore it.
-#[derive(Default)]
-pub(super) struct Seats(AtomicUsize);
-
-/// Leave to spin. It holds no count where there is no cap.
-pub(super) struct Seat<'a>(Option<&'a Seats>);
-
-impl Drop for Seat<'_> {
-    #[inline]
-    fn drop(&mut self) {
-        if let Some(seats) = self.0 {
-            seats.0.fetch_sub(1, Relaxed);
-        }
-    }
-}
-
 impl Engine {
-    /// The most workers that may spin at once.
-    #[inline]
-    fn spinner_cap(&self, strategy: IdleStrategy) -> Option<usize> {
-        let settings = &self.settings;
-        match strategy {
-            IdleStrategy::Park => Some(0),
-            IdleStrategy::Adaptive if settings.one_cpu => Some(0),
-            IdleStrategy::Adaptive => settings.max_spinners.or(Some(settings.worker_cpus - 1)),
-            IdleStrategy::Spin | IdleStrategy::SpinFor(_) => settings.max_spinners,
-        }
-    }
-
-    #[inline]
-    fn take_seat(&self, strategy: IdleStrategy) -> Option<Seat<'_>> {
-        let Some(cap) = self.spinner_cap(strategy) else {
-            return Some(Seat(None));
-        };
-        let take = |taken| (taken < cap).then_some(taken + 1);
-        self.seats
-            .0
-            .fetch_update(Relaxed, Relaxed, take)
-            .is_ok()
-            .then(|| Seat(Some(&self.seats)))
-    }
-
     pub(crate) fn keep_hot(&self, time: Duration) {
         let cap = self.spinner_cap(self.tuning.idle()).unwrap_or(usize::MAX);
         if cap > 0 {
@@ -81,8 +40,7 @@ enum LastRest {
 
 pub(super) struct Pacer {
     forecast: Forecast,
-    /// The strategy under which the current seat was taken.
-    strategy: IdleStrategy,
+    seat: Seat,
     rest: LastRest,
     /// The latest clock reading, or the time of the wake-up that ended the rest.
     now: Moment,
@@ -99,10 +57,10 @@ impl Pacer {
     /// A round that takes longer than this was pre-empted or throttled, not just interrupted.
     const SLOW_ROUND: Duration = Duration::from_micros(500);
 
-    pub(super) fn new() -> Self {
+    pub(super) fn new(worker: usize) -> Self {
         Self {
             forecast: Forecast::new(),
-            strategy: IdleStrategy::Adaptive,
+            seat: Seat::new(worker),
             rest: LastRest::None,
             now: Moment::default(),
             next_yield: Moment::default(),
@@ -110,16 +68,16 @@ impl Pacer {
         }
     }
 
-    /// A seat if the rest should open with spinning. Reads no clock: the worker is not listed yet.
+    /// How the rest should open. Reads no clock: the worker is not listed yet.
     #[inline]
-    pub(super) fn opening_seat<'a>(&mut self, engine: &'a Engine) -> Option<Seat<'a>> {
-        self.strategy = engine.tuning.idle();
+    pub(super) fn opening_posture(&mut self, engine: &Engine) -> Posture {
+        let strategy = engine.tuning.idle();
         let crowded =
-            self.strategy == IdleStrategy::Adaptive && !self.forecast.allows_spinning(self.now);
-        if crowded {
-            None
+            strategy == IdleStrategy::Adaptive && !self.forecast.allows_spinning(self.now);
+        if !crowded && self.seat.secure(engine, strategy) {
+            Posture::Spinning
         } else {
-            engine.take_seat(self.strategy)
+            Posture::Sleeping
         }
     }
 
@@ -143,8 +101,8 @@ impl Pacer {
         self.now
     }
 
-    /// What to do next. `seat` is left filled exactly when that is to spin.
-    pub(super) fn plan<'a>(&mut self, engine: &'a Engine, seat: &mut Option<Seat<'a>>) -> Plan {
+    /// What to do next.
+    pub(super) fn plan(&mut self, engine: &Engine) -> Plan {
         const SLEEP: Plan = Plan::SleepUntil(Moment::NEVER);
         let LastRest::Since(since) = self.rest else {
             unreachable!("`start_clock` comes first")
@@ -161,13 +119,7 @@ impl Pacer {
             IdleStrategy::SpinFor(time) if self.now < since + time => Plan::Spin,
             _ => SLEEP,
         };
-        if plan != Plan::Spin || strategy != std::mem::replace(&mut self.strategy, strategy) {
-            *seat = None;
-        }
-        if plan == Plan::Spin && seat.is_none() {
-            *seat = engine.take_seat(strategy);
-        }
-        if plan == Plan::Spin && seat.is_none() {
+        if plan == Plan::Spin && !self.seat.secure(engine, strategy) {
             SLEEP
         } else {
             plan
@@ -195,22 +147,22 @@ impl Pacer {
         }
     }
 
-    /// `woken_at` is when a submitter ended the sleep, if one did.
-    pub(super) fn after_sleep(&mut self, alarm: Moment, woken_at: Option<Moment>) {
+    /// `woken_at` is when a submitter ended the sleep, if one did. Returns the time now.
+    pub(super) fn after_sleep(&mut self, alarm: Moment, woken_at: Option<Moment>) -> Moment {
         let asleep_since = self.now;
         self.read_clock();
         if self.now >= alarm {
             self.forecast.overslept(self.now.since(alarm));
         }
         self.next_yield = self.now + self.yield_interval;
+        let now = self.now;
         if let Some(woken_at) = woken_at {
-            self.now = if woken_at > asleep_since {
-                woken_at.min(self.now)
-            } else {
-                self.now
-            };
+            if woken_at > asleep_since {
+                self.now = woken_at.min(now);
+            }
             self.yield_interval = Self::YIELD_INTERVALS[0];
         }
+        now
     }
 
     /// Returns the time since the last reading.

@@ -15,6 +15,8 @@ use std::future::poll_fn;
 use std::sync::Arc;
 use std::task::Poll;
 
+const TRIES_BEFORE_SLEEP: usize = 4;
+
 /// The task, if `admission` says that it must wait. Otherwise the final answer.
 fn still_full(admission: Admission) -> Result<Task, Admission> {
     match admission {
@@ -108,7 +110,7 @@ impl Engine {
             return self.spill(task);
         }
         // In a flood room comes at once, and sleeping would cost the worker a wake-up.
-        while self.room.len() == 0 && spin::for_room(self, deadline) {
+        for _ in (0..TRIES_BEFORE_SLEEP).take_while(|_| spin::for_room(self, deadline)) {
             match still_full(self.admit(task, self.room.len())) {
                 Ok(refused) => task = refused,
                 Err(settled) => return settled,

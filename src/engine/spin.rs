@@ -2,13 +2,15 @@
 
 use super::Engine;
 use super::settings::IdleStrategy;
-use crate::pace::{Flood, Patience};
+use crate::pace::{Flood, Haste, Patience};
+use crate::raw::mailbox::{Claim, Mailbox, Posture, Status};
 use crate::sys::{MODELLED, Moment, per_thread, spin_round, thread};
 use std::cell::Cell;
 use std::time::Duration;
 
 per_thread! {
     static PATIENCE: Cell<Patience> = Cell::new(Patience::FRESH);
+    static HASTE: Cell<Haste> = Cell::new(Haste::NONE);
 }
 
 impl Engine {
@@ -61,12 +63,34 @@ pub(super) fn linger(engine: &Engine) {
     }
 }
 
-/// Waits briefly for a free queue slot, and says whether one came.
-pub(super) fn for_room(engine: &Engine, deadline: Moment) -> bool {
-    let freed = || {
-        linger(engine);
-        (engine.backlog.free_slots() > 0).then_some(())
+/// Waits a moment for a worker that was spinning until just now, if the alternative is to wake a
+/// sleeper, which costs the submitter several times as much.
+pub(super) fn for_spinner<'a>(engine: &Engine, mailbox: &'a Mailbox) -> Option<Claim<'a>> {
+    let within_ration = || {
+        let mut haste = HASTE.with(Cell::get);
+        let may_wait = haste.may_wait(Moment::now());
+        HASTE.with(|current| current.set(haste));
+        may_wait
     };
-    let worthwhile = !MODELLED && engine.settings.queue_capacity > 0 && !deadline.has_passed();
-    worthwhile && freed().is_some()
+    if engine.waiters_spin() && engine.lookout.sleepers() > 0 && within_ration() {
+        spin_round(|| (mailbox.status() != Status::Busy).then_some(()))?;
+        mailbox.try_claim(Posture::Spinning)
+    } else {
+        None
+    }
+}
+
+/// Gives the workers a moment to make room in the queue, unless that is pointless.
+pub(super) fn for_room(engine: &Engine, deadline: Moment) -> bool {
+    if MODELLED || engine.settings.queue_capacity == 0 || deadline.has_passed() {
+        return false;
+    }
+    if engine.room.len() == 0 {
+        linger(engine);
+    }
+    // With more submitters than CPUs, the worker may be waiting for this one.
+    if !engine.has_room_behind(engine.room.len()) || engine.backlog.free_slots() == 0 {
+        thread::yield_now();
+    }
+    true
 }

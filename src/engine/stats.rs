@@ -60,25 +60,30 @@ impl Engine {
         self.totals.rejected.fetch_add(1, Relaxed);
     }
 
+    fn sum(&self, pick: fn(&Tally) -> &Counter) -> u64 {
+        self.idlers
+            .slots
+            .iter()
+            .map(|slot| pick(&slot.tally).get())
+            .sum()
+    }
+
+    pub(super) fn completed(&self) -> u64 {
+        self.sum(|tally| &tally.completed)
+    }
+
     pub(crate) fn stats(&self) -> Stats {
-        let sum = |pick: fn(&Tally) -> &Counter| {
-            self.idlers
-                .slots
-                .iter()
-                .map(|slot| pick(&slot.tally).get())
-                .sum()
-        };
         let threads = self.control.load().workers();
         Stats {
             threads,
             idle_threads: self.idlers.iter().take(threads).count(),
             peak_threads: self.totals.peak_workers.load(Relaxed).max(threads),
             queued: self.backlog.tasks(),
-            panicked: sum(|tally| &tally.panicked),
-            completed: sum(|tally| &tally.completed),
+            panicked: self.sum(|tally| &tally.panicked),
+            completed: self.completed(),
             rejected: self.totals.rejected.load(Relaxed),
-            handed_off: sum(|tally| &tally.handed_off),
-            wakeups: sum(|tally| &tally.wakeups),
+            handed_off: self.sum(|tally| &tally.handed_off),
+            wakeups: self.sum(|tally| &tally.wakeups),
         }
     }
 }

@@ -7,7 +7,7 @@ use super::idlers::Slot;
 use super::pacer::Pacer;
 use super::settings::ThreadHook;
 use super::{Engine, spin};
-use crate::pace::Flood;
+use crate::pace::{Flood, Lap};
 use crate::raw::mailbox::{Inbox, Mail};
 use crate::raw::runner::Runner;
 use crate::raw::task::Task;
@@ -28,13 +28,15 @@ pub(super) struct Shift<'a> {
     rotation: Rotation,
     flood: Flood,
     pacer: Pacer,
+    /// When a submitter last woke the worker, until it next runs out of work.
+    woken: Option<Lap>,
 }
 
 impl<'a> Shift<'a> {
     /// Runs a worker from its first task until it has given notice.
     pub(super) fn work(engine: &'a Engine, index: usize, tenure: Tenure, first_task: Option<Task>) {
         let slot = engine.idlers.slots.get(index);
-        let (inbox, pacer) = (slot.mailbox.occupy(), Pacer::new());
+        let (inbox, pacer) = (slot.mailbox.occupy(), Pacer::new(index));
         let (rotation, flood) = Default::default();
         let mut shift = Self {
             engine,
@@ -44,6 +46,7 @@ impl<'a> Shift<'a> {
             rotation,
             flood,
             pacer,
+            woken: None,
         };
         let runner = engine.runner(slot);
 
@@ -98,6 +101,13 @@ impl<'a> Shift<'a> {
             {
                 return None;
             }
+            let woken = self
+                .woken
+                .take()
+                .filter(|_| engine.may_have_lookout(control));
+            if woken.is_some_and(|woken| engine.keep_lookout(slot, &self.inbox, woken)) {
+                continue;
+            }
             if self.flood.is_on() {
                 spin::linger(engine);
                 self.flood.lingered(engine.backlog.tasks());
@@ -113,6 +123,7 @@ impl<'a> Shift<'a> {
                 slot,
                 inbox: &mut self.inbox,
                 pacer: &mut self.pacer,
+                woken: &mut self.woken,
             };
             if let Mail::Task(task) = rest.until_mail()? {
                 self.flood.took_hand_off();

@@ -6,14 +6,18 @@
 mod crowding;
 mod flood;
 mod forecast;
+mod haste;
 mod patience;
 mod rhythm;
+mod storm;
 #[cfg(all(test, not(loom)))]
 mod tests;
 
 pub(crate) use flood::Flood;
 pub(crate) use forecast::{Forecast, Plan};
+pub(crate) use haste::Haste;
 pub(crate) use patience::Patience;
+pub(crate) use storm::{Lap, Storm};
 
 use std::time::Duration;
 

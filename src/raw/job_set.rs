@@ -1,15 +1,16 @@
 //! The tasks of one scope. The scope owns them; the pool holds only invitations to come and help.
 
+use super::piles::{Hand, Piles};
 use super::task::Task;
 use super::waiter::own_parker;
 use crate::sys::{
     Acquire, AtomicBool, AtomicUsize, CachePadded, Moment, Mutex, Parker, Payload, Relaxed,
-    Release, SeqCst, UnboundedQueue, catch_panic, fence, lock,
+    Release, SeqCst, catch_panic, fence, lock,
 };
 use std::sync::Arc;
 
 pub(crate) struct JobSet {
-    jobs: UnboundedQueue<Task>,
+    jobs: Piles,
     /// Jobs pushed, less those that have been run and dropped.
     unfinished: CachePadded<AtomicUsize>,
     /// Invitations that no worker has taken up yet. While jobs wait there is one, or one is coming.
@@ -28,7 +29,7 @@ impl JobSet {
     /// A set owned by the calling thread, which must call [`finish`](Self::finish).
     pub(crate) fn new() -> Self {
         let (unfinished, invitations, owner_asleep, over, panics) = Default::default();
-        let (jobs, owner) = (UnboundedQueue::new(), own_parker());
+        let (jobs, owner) = (Piles::default(), own_parker());
         Self {
             jobs,
             unfinished,
@@ -40,32 +41,36 @@ impl JobSet {
         }
     }
 
-    /// Adds a job, and says whether a worker must be invited for it.
+    /// Adds a job. Here and below, `invite` is called if jobs wait with no invitation open.
     #[inline]
-    #[must_use]
-    pub(crate) fn push(&self, job: Task) -> bool {
+    pub(crate) fn push(&self, hand: Hand, job: Task, invite: impl Fn()) {
         // Relaxed: the pusher is the owner, or a job that is itself still counted.
         self.unfinished.fetch_add(1, Relaxed);
-        self.jobs.push(job);
-        // Pairs with the fences in `take_up_invitation` and `finish`.
+        self.jobs.push(hand, job);
+        self.announce(invite);
+    }
+
+    #[inline]
+    fn announce(&self, invite: impl Fn()) {
+        // Pairs with the fences in `close_invitation` and `finish`.
         fence(SeqCst);
         if self.owner_asleep.load(Relaxed) {
             self.owner.unpark();
         }
-        self.invitations.load(Relaxed) == 0
+        if self.invitations.load(Relaxed) == 0 {
+            invite();
+        }
     }
 
-    pub(crate) fn count_invitation(&self) {
+    pub(crate) fn open_invitation(&self) {
         self.invitations.fetch_add(1, Relaxed);
     }
 
-    /// Called by an invited worker. Returns how many jobs wait: each may be about to block on
-    /// another, so all but the worker's own still need an invitation.
-    pub(crate) fn take_up_invitation(&self) -> usize {
+    /// From here on a new job gets a new invitation, and `waiting` counts every older one.
+    pub(crate) fn close_invitation(&self) {
         self.invitations.fetch_sub(1, Relaxed);
-        // Pairs with the fence in `push`.
+        // Pairs with the fence in `announce`.
         fence(SeqCst);
-        self.waiting()
     }
 
     pub(crate) fn waiting(&self) -> usize {
@@ -77,9 +82,16 @@ impl JobSet {
     }
 
     /// Runs jobs until none waits, and never unwinds.
-    pub(crate) fn drain(&self) {
+    pub(crate) fn drain(&self, hand: Hand, invite: impl Fn()) {
+        let steal = || {
+            let (job, moved_more) = self.jobs.steal(hand)?;
+            if moved_more {
+                self.announce(&invite);
+            }
+            Some(job)
+        };
         let mut ran = 0;
-        while let Some(job) = self.jobs.pop() {
+        while let Some(job) = self.jobs.pop(hand).or_else(steal) {
             // A job keeps its own panic. This is for its result's destructor.
             if let Err(payload) = catch_panic(|| job.run()) {
                 self.keep_panic(payload);
@@ -95,18 +107,23 @@ impl JobSet {
 
     /// Helps, then waits, until every job has been run and dropped. `spin` may poll its argument
     /// for a while first, and says whether it came true.
-    pub(crate) fn finish(&self, spin: impl Fn(&dyn Fn() -> bool) -> bool) {
+    pub(crate) fn finish(
+        &self,
+        hand: Hand,
+        invite: impl Fn(),
+        spin: impl Fn(&dyn Fn() -> bool) -> bool,
+    ) {
         // Acquire, from `drain`.
         let finished = || self.unfinished.load(Acquire) == 0;
-        let can_go_on = || finished() || !self.jobs.is_empty();
+        let can_go_on = || finished() || self.waiting() > 0;
         loop {
-            self.drain();
+            self.drain(hand, &invite);
             if finished() {
                 return self.over.store(true, Relaxed);
             }
             if !spin(&can_go_on) {
                 self.owner_asleep.store(true, Relaxed);
-                // Pairs with the fence in `push`.
+                // Pairs with the fence in `announce`.
                 fence(SeqCst);
                 if !can_go_on() {
                     self.owner.park_until(Moment::NEVER);

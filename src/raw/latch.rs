@@ -1,7 +1,7 @@
 //! A one-time event that threads and one future can wait for, with no allocation for the first.
 
 use super::waiter::{Waiter, own_parker};
-use crate::sys::{Acquire, AtomicU32, Moment, Mutex, Parker, Relaxed, Release, lock};
+use crate::sys::{Acquire, AtomicU32, Moment, Mutex, Relaxed, Release, lock};
 use std::mem;
 use std::sync::Arc;
 use std::task::Waker;
@@ -19,11 +19,11 @@ pub(crate) struct Latch {
     watchers: Mutex<Watchers>,
 }
 
+/// A list with its first entry in place, and small: every task with a result carries one.
 #[derive(Default)]
 struct Watchers {
-    future: Option<Waker>,
-    thread: Option<Arc<Parker>>,
-    more_threads: Vec<Arc<Parker>>,
+    first: Option<Waiter>,
+    rest: Option<Box<Watchers>>,
 }
 
 /// Proof that a latch is set.
@@ -59,13 +59,15 @@ impl Latch {
 
     #[cold]
     fn release_watchers(&self) -> Option<Waker> {
-        let watchers = mem::take(&mut *lock(&self.watchers));
-        watchers
-            .thread
-            .iter()
-            .chain(&watchers.more_threads)
-            .for_each(|parker| parker.unpark());
-        watchers.future
+        let (mut next, mut future) = (Some(mem::take(&mut *lock(&self.watchers))), None);
+        while let Some(Watchers { first, rest }) = next {
+            match first {
+                Some(Waiter::Future(waker)) => future = Some(waker),
+                thread => thread.into_iter().for_each(Waiter::wake),
+            }
+            next = rest.map(|rest| *rest);
+        }
+        future
     }
 
     /// Has `waiter` woken when the latch is set. Check [`get`](Self::get) afterwards.
@@ -73,13 +75,10 @@ impl Latch {
         let mut watchers = lock(&self.watchers);
         // The lock orders this before `release_watchers`, if that is still to come.
         let pending = self.state.fetch_or(WATCHED, Relaxed) & SET == 0;
-        let unused = match waiter {
-            Waiter::Future(waker) if pending => watchers.future.replace(waker).map(Waiter::Future),
-            Waiter::Thread(parker) if pending => {
-                watchers.add_thread(parker);
-                None
-            }
-            late => Some(late),
+        let unused = if pending {
+            watchers.add(waiter)
+        } else {
+            Some(waiter)
         };
         drop(watchers);
         drop(unused);
@@ -100,15 +99,18 @@ impl Latch {
 }
 
 impl Watchers {
-    fn add_thread(&mut self, parker: Arc<Parker>) {
-        // A thread that times out stays listed, so it may be here already.
-        if !self
-            .thread
-            .iter()
-            .chain(&self.more_threads)
-            .any(|known| Arc::ptr_eq(known, &parker))
-        {
-            self.more_threads.extend(self.thread.replace(parker));
+    /// Returns the entry that `new` replaces: the future's last waker, or this thread, which stays
+    /// listed when it times out.
+    fn add(&mut self, new: Waiter) -> Option<Waiter> {
+        let is_replaced = |old: &Waiter| match (old, &new) {
+            (Waiter::Future(_), Waiter::Future(_)) => true,
+            (Waiter::Thread(old), Waiter::Thread(new)) => Arc::ptr_eq(old, new),
+            _ => false,
+        };
+        let mut entry = self;
+        while !entry.first.as_ref().is_none_or(is_replaced) {
+            entry = entry.rest.get_or_insert_default();
         }
+        entry.first.replace(new)
     }
 }

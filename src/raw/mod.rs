@@ -8,6 +8,7 @@ pub(crate) mod idle_stack;
 pub(crate) mod job_set;
 pub(crate) mod latch;
 pub(crate) mod mailbox;
+pub(crate) mod piles;
 pub(crate) mod runner;
 pub(crate) mod segments;
 pub(crate) mod task;

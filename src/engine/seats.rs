@@ -1,0 +1,79 @@
+//! Holds the number of spinning workers under the cap.
+//!
+//! A worker needs a seat to spin. It keeps the seat while it runs tasks, so a steady stream writes
+//! nothing here, but anyone may take the seat of a worker that is not spinning now. Two workers can
+//! therefore share one for a round of spinning, until the loser checks again.
+//!
+//! Seats affect only speed, so they are std atomics that loom need not explore.
+
+use super::Engine;
+use super::settings::{IdleStrategy, Settings};
+use crate::raw::control::MAX_THREADS;
+use crate::raw::mailbox::{Posture, Status};
+use crate::sys::{AcqRel, Acquire, Relaxed};
+use std::sync::atomic::AtomicUsize;
+
+const NOBODY: usize = usize::MAX;
+
+/// Each seat's latest holder.
+pub(super) struct Seats(Box<[AtomicUsize]>);
+
+impl Seats {
+    pub(super) fn new(settings: &Settings) -> Self {
+        let count = settings.max_spinners.unwrap_or(settings.worker_cpus - 1);
+        Self((0..count.min(MAX_THREADS)).map(|_| NOBODY.into()).collect())
+    }
+}
+
+/// Where one worker sat last.
+pub(super) struct Seat {
+    worker: usize,
+    number: usize,
+}
+
+impl Seat {
+    pub(super) fn new(worker: usize) -> Self {
+        Self {
+            worker,
+            number: worker,
+        }
+    }
+
+    /// Whether the worker may spin under `strategy`.
+    #[inline]
+    pub(super) fn secure(&mut self, engine: &Engine, strategy: IdleStrategy) -> bool {
+        let is_own = |seat: &AtomicUsize| seat.load(Relaxed) == self.worker;
+        match engine.spinner_cap(strategy) {
+            None => true,
+            Some(0) => false,
+            Some(_) => engine.seats.0.get(self.number).is_some_and(is_own) || self.find(engine),
+        }
+    }
+
+    #[cold]
+    fn find(&mut self, engine: &Engine) -> bool {
+        let seats = &engine.seats.0;
+        let spins = |worker| {
+            engine.idlers.slots.get(worker).mailbox.status() == Status::Idle(Posture::Spinning)
+        };
+        let take = |holder| (holder == NOBODY || !spins(holder)).then_some(self.worker);
+        // Acquire and release, between holders: a holder's slot is visible.
+        let is_won = |&number: &usize| seats[number].fetch_update(AcqRel, Acquire, take).is_ok();
+        let own = self.worker % seats.len();
+        let found = (own..seats.len()).chain(0..own).find(is_won);
+        found.inspect(|&number| self.number = number).is_some()
+    }
+}
+
+impl Engine {
+    /// The most workers that may spin at once.
+    #[inline]
+    pub(super) fn spinner_cap(&self, strategy: IdleStrategy) -> Option<usize> {
+        match strategy {
+            IdleStrategy::Park => Some(0),
+            IdleStrategy::Adaptive if self.settings.one_cpu => Some(0),
+            IdleStrategy::Adaptive => Some(self.seats.0.len()),
+            IdleStrategy::Spin | IdleStrategy::SpinFor(_) => self.settings.max_spinners,
+        }
+    }
+}

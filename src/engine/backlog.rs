@@ -84,6 +84,10 @@ impl Backlog {
         if !spilled && self.errands.is_empty() {
             return self.queue.as_ref()?.pop();
         }
+        self.pop_in_turn(spilled, rotation)
+    }
+
+    fn pop_in_turn(&self, spilled: bool, rotation: &mut Rotation) -> Option<Task> {
         let order = match rotation.0 {
             0 => [Lane::Errands, Lane::Queue, Lane::Spill],
             1 if !self.spill_in_order => [Lane::Spill, Lane::Queue, Lane::Errands],

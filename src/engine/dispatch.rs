@@ -7,7 +7,7 @@ use super::{Engine, context, spin};
 use crate::raw::control::{Phase, Snapshot};
 use crate::raw::mailbox::{Claim, Posture};
 use crate::raw::task::Task;
-use crate::sys::{Backoff, MODELLED, SeqCst, fence, spin_round};
+use crate::sys::{Backoff, MODELLED, SeqCst, fence_after_rmw, spin_round};
 use std::sync::Arc;
 use std::{error, fmt};
 
@@ -67,8 +67,29 @@ impl Engine {
                 worker.deliver(task);
                 Ok(())
             }
-            None => self.admit(task, self.room.len()),
+            None => self.offer_to_backlog(task),
         }
+    }
+
+    /// Under load the queue is the first place that can take a task, so it is tried directly.
+    #[inline(never)]
+    fn offer_to_backlog(self: &Arc<Self>, mut task: Task) -> Admission {
+        let control = self.control.load();
+        let workers_first = self.wants_idle_worker(control) || self.grows_before_queueing(control);
+        if control.is_running() && !workers_first && self.room.len() == 0 {
+            match self.enqueue(task, Lane::Queue) {
+                Ok(()) => return Ok(()),
+                Err(refusal) => task = refusal.task,
+            }
+        }
+        self.admit(task, self.room.len())
+    }
+
+    /// Whether there may be an idle worker that is not being spared.
+    #[inline]
+    fn wants_idle_worker(&self, control: Snapshot) -> bool {
+        self.idlers.may_have_one()
+            && (!self.spares_sleepers(control) || self.idlers.top_spinner().is_some())
     }
 
     /// Gives a task to an idle worker, or to nobody.
@@ -190,9 +211,6 @@ impl Engine {
     #[inline]
     fn claim_idle(&self, spares_sleepers: bool) -> Option<Claim<'_>> {
         let latest_spinner = self.idlers.top_spinner();
-        if spares_sleepers && latest_spinner.is_none() {
-            return None;
-        }
         if !self.idlers.may_have_one() || self.backlog.has_tasks() {
             return None;
         }
@@ -204,7 +222,7 @@ impl Engine {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn enqueue(self: &Arc<Self>, task: Task, lane: Lane) -> Admission {
         let pushed = match self.gate.enter() {
             Some(_pass) => self.backlog.push(task, lane),
@@ -217,33 +235,28 @@ impl Engine {
         Ok(())
     }
 
-    /// Makes sure that some worker will see what was just pushed.
-    #[inline]
+    /// Makes sure that some worker will see what was just pushed, by a read-modify-write.
+    #[inline(always)]
     pub(super) fn attend_to_push(self: &Arc<Self>) {
         // Pairs with the fence in `Idlers::list`, and with the one after a worker is uncounted.
-        fence(SeqCst);
+        fence_after_rmw(SeqCst);
         let control = self.control.load();
-        if !self.nudge_for_backlog(control) && self.grows_for_backlog(control) {
+        if !(self.wants_idle_worker(control) && self.nudge_for_backlog(control))
+            && self.grows_for_backlog(control)
+        {
             self.hire_for_backlog();
         }
     }
 
-    /// Sends an idle worker to the backlog, if there is one and it has work. Says whether the
-    /// backlog is seen to, which it also is while a lookout has sleepers to wake.
-    #[inline]
+    /// Sends an idle worker to the backlog, if there is one and it has work. A sleeper that is being
+    /// spared is left to the lookout.
     pub(super) fn nudge_for_backlog(&self, control: Snapshot) -> bool {
-        let spares_sleepers = self.spares_sleepers(control);
-        let may_have_one = if spares_sleepers {
-            self.idlers.top_spinner().is_some()
-        } else {
-            self.idlers.may_have_one()
-        };
         let claim = || {
             let spinner = self.idlers.claim_spinner();
-            spinner.or_else(|| (!spares_sleepers).then(|| self.idlers.claim_any())?)
+            spinner.or_else(|| (!self.spares_sleepers(control)).then(|| self.idlers.claim_any())?)
         };
-        let wanted = may_have_one && self.backlog.has_work(control);
-        (wanted && claim().map(Claim::nudge).is_some()) || spares_sleepers
+        let wanted = self.idlers.may_have_one() && self.backlog.has_work(control);
+        wanted && claim().map(Claim::nudge).is_some()
     }
 
     /// Whether the calling thread may submit.

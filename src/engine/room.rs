@@ -10,7 +10,7 @@ use super::{Engine, context, spin};
 use crate::raw::task::Task;
 use crate::raw::wait_list::Place;
 use crate::raw::waiter::{Waiter, own_parker};
-use crate::sys::{Moment, SeqCst, fence};
+use crate::sys::{Moment, SeqCst, fence, fence_after_rmw};
 use std::future::poll_fn;
 use std::sync::Arc;
 use std::task::Poll;
@@ -179,6 +179,16 @@ impl Engine {
     pub(super) fn announce_room(&self) {
         // Pairs with the fence in `Place::enlist`.
         fence(SeqCst);
+        if self.room.has_sleepers() {
+            self.call_waiters(0);
+        }
+    }
+
+    /// [`announce_room`](Self::announce_room) for a worker that has just popped a task.
+    #[inline]
+    pub(super) fn announce_pop(&self) {
+        // Pairs with the fence in `Place::enlist`.
+        fence_after_rmw(SeqCst);
         if self.room.has_sleepers() {
             self.call_waiters(0);
         }

@@ -26,8 +26,9 @@ impl Engine {
     /// Whether a backlog calls for another worker. A spilled task has found the queue full.
     #[inline]
     pub(super) fn grows_for_backlog(&self, control: Snapshot) -> bool {
-        self.grows_before_queueing(control)
-            || (control.headroom() > 0 && self.backlog.spilled() > 0)
+        control.headroom() > 0
+            && (self.grows_before_queueing(control) || self.backlog.spilled() > 0)
+            && !self.spares_sleepers(control)
     }
 
     /// How many workers stay however long they are idle.

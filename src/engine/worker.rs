@@ -8,9 +8,11 @@ use super::pacer::Pacer;
 use super::settings::ThreadHook;
 use super::{Engine, spin};
 use crate::pace::{Flood, Lap};
+use crate::raw::control::Snapshot;
 use crate::raw::mailbox::{Inbox, Mail};
 use crate::raw::runner::Runner;
 use crate::raw::task::Task;
+use std::ops::ControlFlow::{self, Break, Continue};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Tenure {
@@ -55,10 +57,7 @@ impl<'a> Shift<'a> {
         if let Some(task) = first_task {
             task.run_as(&runner);
         }
-        while let Some(task) = shift.next_task() {
-            slot.tally.end_finishing();
-            task.run_as(&runner);
-        }
+        while shift.take_turn(&runner).is_continue() {}
         slot.tally.end_finishing();
         // This worker may have been nudged towards the backlog just as it had to go.
         engine.nudge_for_backlog(engine.control.load());
@@ -76,63 +75,82 @@ impl<'a> Shift<'a> {
         }
     }
 
-    /// Waits for a task. `None` once the worker has given notice.
+    /// Runs a task from the backlog, or else waits for mail. Breaks once the worker has given notice.
     #[inline]
-    fn next_task(&mut self) -> Option<Task> {
+    fn take_turn(&mut self, runner: &Runner<'_>) -> ControlFlow<()> {
         let Self { engine, slot, .. } = *self;
-        loop {
-            let control = engine.control.load();
-            if control.excess() > 0
-                && engine
-                    .control
-                    .try_give_notice(|control| control.excess() > 0)
-            {
-                return None;
-            }
-            if let Some(task) = engine.backlog.pop(control, &mut self.rotation) {
-                self.flood.took_from_backlog();
-                slot.tally.end_finishing();
-                engine.announce_room();
-                return Some(task);
-            }
-            // `control` was read before the backlog, so a sealed pool has nothing more to come.
-            if (control.is_sealed() || self.tenure == Tenure::StandIn)
-                && engine.control.try_give_notice(|_| true)
-            {
-                return None;
-            }
-            let woken = self
-                .woken
-                .take()
-                .filter(|_| engine.may_have_lookout(control));
-            if woken.is_some_and(|woken| engine.keep_lookout(slot, &self.inbox, woken)) {
-                continue;
-            }
-            if self.flood.is_on() {
-                spin::linger(engine);
-                self.flood.lingered(engine.backlog.tasks());
-                continue;
-            }
-            if engine.room.has_sleepers() {
-                // Now or never: a waker may not run on a worker that can be claimed.
-                slot.tally.end_finishing();
-                engine.call_waiters(1);
-            }
-            let rest = Rest {
-                engine,
-                slot,
-                inbox: &mut self.inbox,
-                pacer: &mut self.pacer,
-                woken: &mut self.woken,
-            };
-            if let Mail::Task(task) = rest.until_mail()? {
+        let control = engine.control.load();
+        let in_excess = |control: Snapshot| control.excess() > 0;
+        if in_excess(control) && engine.control.try_give_notice(in_excess) {
+            return Break(());
+        }
+        if let Some(task) = engine.backlog.pop(control, &mut self.rotation) {
+            self.flood.took_from_backlog();
+            slot.tally.end_finishing();
+            engine.announce_pop();
+            task.run_as(runner);
+            return Continue(());
+        }
+        // `control` was read before the backlog, so a sealed pool has nothing more to come.
+        let is_done = control.is_sealed() || self.tenure == Tenure::StandIn;
+        if is_done && engine.control.try_give_notice(|_| true) {
+            return Break(());
+        }
+        if self.bides_its_time(control) {
+            return Continue(());
+        }
+        match self.rest() {
+            Some(Mail::Task) => {
                 self.flood.took_hand_off();
                 slot.tally.handed_off.bump();
-                return Some(task);
+                self.inbox.run_task(runner);
             }
-            slot.tally.begin_finishing();
-            self.inbox.take_nudge();
+            Some(Mail::Nudge) => {
+                slot.tally.begin_finishing();
+                self.inbox.take_nudge();
+            }
+            None => return Break(()),
         }
+        Continue(())
+    }
+
+    /// In a flood, going idle at the first dry moment would slow the pool. Says whether the worker
+    /// has waited instead, and should look again.
+    #[inline]
+    fn bides_its_time(&mut self, control: Snapshot) -> bool {
+        let engine = self.engine;
+        let woken = self
+            .woken
+            .take()
+            .filter(|_| engine.may_have_lookout(control));
+        if woken.is_some_and(|woken| engine.keep_lookout(self.slot, &self.inbox, woken)) {
+            return true;
+        }
+        let in_flood = self.flood.is_on();
+        if in_flood {
+            spin::linger(engine);
+            self.flood.lingered(engine.backlog.tasks());
+        }
+        in_flood
+    }
+
+    #[inline]
+    fn rest(&mut self) -> Option<Mail> {
+        let Self { engine, slot, .. } = *self;
+        if engine.room.has_sleepers() {
+            // Now or never: a waker may not run on a worker that can be claimed.
+            slot.tally.end_finishing();
+            engine.call_waiters(1);
+        }
+        let (inbox, pacer, woken) = (&mut self.inbox, &mut self.pacer, &mut self.woken);
+        Rest {
+            engine,
+            slot,
+            inbox,
+            pacer,
+            woken,
+        }
+        .until_mail()
     }
 }
 

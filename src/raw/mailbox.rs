@@ -15,6 +15,7 @@
 //! One CAS out of an idle state decides every race for the worker, and its winner never waits.
 //! `FILLED` also stands for "busy with what it held", so taking a task writes nothing to the line.
 
+use super::runner::Runner;
 use super::task::Task;
 use crate::sys::{
     Acquire, AtomicU32, Backoff, CachePadded, Moment, Parker, Relaxed, Release, UnsafeCell,
@@ -46,8 +47,10 @@ pub(crate) enum Status {
 }
 
 /// What a submitter sent.
+#[derive(Clone, Copy)]
 pub(crate) enum Mail {
-    Task(Task),
+    /// It waits in the mailbox for [`Inbox::run_task`].
+    Task,
     /// Look at the backlog and the control word.
     Nudge,
 }
@@ -95,6 +98,7 @@ impl Mailbox {
         Inbox {
             mailbox: self,
             posture: None,
+            holds_task: false,
         }
     }
 
@@ -188,6 +192,8 @@ pub(crate) struct Inbox<'a> {
     mailbox: &'a Mailbox,
     /// `Some` from `open` until the mail is taken or the worker closes.
     posture: Option<Posture>,
+    /// From a [`Mail::Task`] until that task is run.
+    holds_task: bool,
 }
 
 impl Inbox<'_> {
@@ -195,8 +201,8 @@ impl Inbox<'_> {
     #[inline]
     pub(crate) fn open(&mut self, posture: Posture) {
         assert!(
-            self.posture.replace(posture).is_none(),
-            "the mailbox is open already"
+            self.posture.replace(posture).is_none() && !self.holds_task,
+            "the mailbox is in use"
         );
         // Release, to `try_claim` and `status`.
         self.mailbox.line.state.store(posture as u32, Release);
@@ -232,20 +238,29 @@ impl Inbox<'_> {
     #[inline]
     pub(crate) fn poll(&mut self) -> Option<Mail> {
         self.posture?;
-        let line = &self.mailbox.line;
         // Acquire, from `Claim::send`.
-        let mail = match line.state.load(Acquire) {
-            // SAFETY: `open` overwrote any older `FILLED`, so a claim has written a task since, and
-            // nobody else reads it. Clearing `posture` keeps it from being read twice.
-            FILLED => Mail::Task(
-                line.task
-                    .with_mut(|cell| unsafe { cell.read().assume_init() }),
-            ),
+        let mail = match self.mailbox.line.state.load(Acquire) {
+            FILLED => Mail::Task,
             NUDGED => Mail::Nudge,
             _ => return None,
         };
-        self.posture = None;
+        (self.posture, self.holds_task) = (None, matches!(mail, Mail::Task));
         Some(mail)
+    }
+
+    /// Runs the task of a [`Mail::Task`]. It is read only here, since each copy on the way would
+    /// add to its latency.
+    #[inline]
+    pub(crate) fn run_task(&mut self, runner: &Runner<'_>) {
+        assert!(std::mem::take(&mut self.holds_task), "no task has come");
+        // SAFETY: `open` overwrote any older `FILLED`, so a claim has written a task since. Nobody
+        // else reads it, and clearing `holds_task` keeps it from being read twice.
+        let task = self
+            .mailbox
+            .line
+            .task
+            .with_mut(|cell| unsafe { cell.read().assume_init() });
+        task.run_as(runner);
     }
 
     /// Shows that the worker is acting on a [`Mail::Nudge`].

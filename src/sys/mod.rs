@@ -12,7 +12,8 @@ mod backend;
 
 pub(crate) use backend::{
     AtomicBool, AtomicU32, AtomicU64, AtomicUsize, Backoff, BoundedQueue, MODELLED, Mutex, Parker,
-    UnboundedQueue, UnsafeCell, catch_panic, fence, has_ended, parallelism, per_thread, thread,
+    UnboundedQueue, UnsafeCell, catch_panic, fence, fence_after_rmw, has_ended, parallelism,
+    per_thread, thread,
 };
 pub(crate) use cpus::{CpuSet, Placement};
 pub(crate) use crossbeam_utils::CachePadded;

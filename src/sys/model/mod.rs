@@ -11,7 +11,7 @@ use std::time::Duration;
 pub(crate) use atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize};
 pub(crate) use loom::cell::UnsafeCell;
 pub(crate) use loom::sync::Mutex;
-pub(crate) use loom::sync::atomic::fence;
+pub(crate) use loom::sync::atomic::{fence, fence as fence_after_rmw};
 pub(crate) use loom::thread;
 pub(crate) use queue::{BoundedQueue, UnboundedQueue};
 

@@ -5,6 +5,7 @@ mod parker;
 use super::{Moment, Payload};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::LazyLock;
+use std::sync::atomic::{Ordering, compiler_fence};
 use std::time::{Duration, Instant};
 
 pub(crate) use crossbeam_queue::{ArrayQueue as BoundedQueue, SegQueue as UnboundedQueue};
@@ -23,6 +24,20 @@ macro_rules! per_thread {
     };
 }
 pub(crate) use per_thread;
+
+/// A fence that follows a read-modify-write, with no write in between that it has to order. On x86
+/// every read-modify-write is a full barrier, and only the compiler needs telling.
+#[inline]
+pub(crate) fn fence_after_rmw(order: Ordering) {
+    if cfg!(all(
+        any(target_arch = "x86", target_arch = "x86_64"),
+        not(miri)
+    )) {
+        compiler_fence(order);
+    } else {
+        fence(order);
+    }
+}
 
 #[inline]
 pub(super) fn now() -> Moment {

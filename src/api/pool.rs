@@ -6,7 +6,7 @@ use super::submitter::Submitter;
 use crate::engine::settings::IdleStrategy;
 use crate::engine::{Engine, context};
 use crate::raw::task::Task;
-use crate::sys::{MODELLED, Moment, Relaxed};
+use crate::sys::{Moment, Relaxed, model_has_failed};
 use std::ops::Deref;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -171,8 +171,7 @@ impl Deref for Pool {
 
 impl Drop for Pool {
     fn drop(&mut self) {
-        // A model that has failed can't run another step.
-        if MODELLED && thread::panicking() {
+        if model_has_failed() {
             return;
         }
         self.engine.close();

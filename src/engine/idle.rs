@@ -32,11 +32,12 @@ impl Rest<'_, '_> {
         engine.idlers.list(slot, self.inbox, posture);
         slot.tally.end_finishing();
 
-        // Whoever acted before the listing did not see this worker, so it looks for itself.
         let control = engine.control.load();
+        // Re-check: whoever acted before the listing did not see this worker.
         if dismisses(control) || engine.backlog.has_work(control) || engine.owes_room() {
             return Some(self.resume());
         }
+        // Re-check: nor did a thread that waits for the pool to come to rest.
         engine.notice_quiescence();
 
         self.pacer.begin_rest();
@@ -100,7 +101,7 @@ impl Rest<'_, '_> {
     #[inline]
     fn spin(&mut self) -> Option<Mail> {
         spin_round(|| self.inbox.poll()).or_else(|| {
-            self.pacer.after_spin_round();
+            self.pacer.after_spin_round(self.engine);
             self.inbox.poll()
         })
     }
@@ -111,7 +112,7 @@ impl Rest<'_, '_> {
         let mail = self.inbox.poll();
         let at = self
             .pacer
-            .after_sleep(alarm, mail.is_some().then(|| self.inbox.woken_at()));
+            .after_sleep(alarm, mail.is_some().then(|| self.inbox.last_wake()));
         mail.inspect(|_| {
             self.slot.tally.wakeups.bump();
             *self.woken = Some(Lap {
@@ -126,7 +127,7 @@ impl Rest<'_, '_> {
     fn retire(&mut self) -> Option<Mail> {
         let mail = self.inbox.close()?;
         self.engine.control.revoke_notice();
-        // Another worker may have stayed only because this one was leaving.
+        // Re-check: another worker may have stayed only because this one was leaving.
         self.engine.idlers.rouse_all();
         Some(mail)
     }

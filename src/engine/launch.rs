@@ -4,7 +4,9 @@ use super::Engine;
 use super::context::{self, Post};
 use super::worker::{Shift, Tenure};
 use crate::raw::task::Task;
-use crate::sys::{Backoff, CpuSet, Moment, Mutex, Payload, catch_panic, has_ended, lock, thread};
+use crate::sys::{
+    Backoff, CpuSet, Moment, Mutex, Payload, catch_panic, has_ended, lock, model_has_failed, thread,
+};
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::sync::Arc;
@@ -171,7 +173,7 @@ impl Drop for Worker {
         handover.worker_dropped = true;
         let failed = handover.take_if_dropped();
         drop(handover);
-        if let Some(hire) = failed {
+        if let Some(hire) = failed.filter(|_| !model_has_failed()) {
             hire.abandon();
         }
     }

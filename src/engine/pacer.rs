@@ -4,8 +4,8 @@ use super::Engine;
 use super::seats::Seat;
 use super::settings::IdleStrategy;
 use crate::pace::{Forecast, Plan};
-use crate::raw::mailbox::Posture;
-use crate::sys::{MODELLED, Moment, thread};
+use crate::raw::mailbox::{Posture, Wake};
+use crate::sys::{MODELLED, Moment, step_aside, thread, wake_count};
 use std::time::Duration;
 
 impl Engine {
@@ -46,6 +46,7 @@ pub(super) struct Pacer {
     now: Moment,
     next_yield: Moment,
     yield_interval: Duration,
+    wakes_seen: u32,
 }
 
 impl Pacer {
@@ -65,19 +66,57 @@ impl Pacer {
             now: Moment::default(),
             next_yield: Moment::default(),
             yield_interval: Self::YIELD_INTERVALS[0],
+            wakes_seen: wake_count(),
         }
     }
 
-    /// How the rest should open. Reads no clock: the worker is not listed yet.
+    /// How the rest should open. In a steady stream it reads no clock: the worker is not listed yet.
     #[inline]
     pub(super) fn opening_posture(&mut self, engine: &Engine) -> Posture {
         let strategy = engine.tuning.idle();
-        let crowded =
-            strategy == IdleStrategy::Adaptive && !self.forecast.allows_spinning(self.now);
-        if !crowded && self.seat.secure(engine, strategy) {
+        let spins = match strategy {
+            IdleStrategy::Adaptive => self.find_place_to_spin(engine),
+            _ => self.seat.secure(engine, strategy) || self.seat.usurp(engine, strategy, || true),
+        };
+        if spins {
             Posture::Spinning
         } else {
             Posture::Sleeping
+        }
+    }
+
+    /// A spinner that shares its CPU with a busy thread holds a task up for a whole time slice. So
+    /// before it is listed, while no task can wait on it, a worker makes sure that it is alone.
+    #[inline]
+    fn find_place_to_spin(&mut self, engine: &Engine) -> bool {
+        const ADAPTIVE: IdleStrategy = IdleStrategy::Adaptive;
+        if self.forecast.wants_own_cpu(self.now) && self.seat.secure(engine, ADAPTIVE) {
+            let (moved, away) = timed(step_aside);
+            self.forecast.tried_to_move(moved);
+            self.note_absence(engine, away, Self::SLOW_ROUND);
+        }
+        if !self.forecast.allows_spinning(self.now) {
+            return false;
+        }
+        if !self.seat.secure(engine, ADAPTIVE) {
+            // The seat's holder may be busy only because it is waiting for this CPU.
+            let is_alone = || timed(thread::yield_now).1 <= Self::SLOW_YIELD;
+            return self.seat.usurp(engine, ADAPTIVE, is_alone);
+        }
+        // So may a thread that was just woken, and in a dense stream of tasks the worker never
+        // reaches the yields in its spin loop.
+        let wakes = wake_count();
+        std::mem::replace(&mut self.wakes_seen, wakes) == wakes || {
+            self.note_absence(engine, timed(thread::yield_now).1, Self::SLOW_ROUND);
+            self.forecast.allows_spinning(self.now) && self.seat.secure(engine, ADAPTIVE)
+        }
+    }
+
+    /// Time off the CPU is a sign of a crowded machine, unless the CPU went to the worker that now
+    /// has the seat.
+    fn note_absence(&mut self, engine: &Engine, away: Duration, harmless: Duration) {
+        if away > harmless && self.seat.is_held(engine) {
+            self.forecast.lost_cpu(Moment::now(), away);
         }
     }
 
@@ -126,19 +165,18 @@ impl Pacer {
         }
     }
 
-    pub(super) fn after_spin_round(&mut self) {
+    pub(super) fn after_spin_round(&mut self, engine: &Engine) {
         let round = self.read_clock();
-        if round > Self::SLOW_ROUND {
-            self.forecast.lost_cpu(self.now, round);
-        } else {
+        self.note_absence(engine, round, Self::SLOW_ROUND);
+        if round <= Self::SLOW_ROUND {
             self.forecast.spun(round);
         }
         if self.now >= self.next_yield {
             thread::yield_now();
             let away = self.read_clock();
+            self.note_absence(engine, away, Self::SLOW_YIELD);
             let [shortest, longest] = Self::YIELD_INTERVALS;
             self.yield_interval = if away > Self::SLOW_YIELD {
-                self.forecast.lost_cpu(self.now, away);
                 shortest
             } else {
                 longest.min(2 * self.yield_interval)
@@ -147,8 +185,8 @@ impl Pacer {
         }
     }
 
-    /// `woken_at` is when a submitter ended the sleep, if one did. Returns the time now.
-    pub(super) fn after_sleep(&mut self, alarm: Moment, woken_at: Option<Moment>) -> Moment {
+    /// `wake` is there if a submitter ended the sleep. Returns the time now.
+    pub(super) fn after_sleep(&mut self, alarm: Moment, wake: Option<Wake>) -> Moment {
         let asleep_since = self.now;
         self.read_clock();
         if self.now >= alarm {
@@ -156,7 +194,10 @@ impl Pacer {
         }
         self.next_yield = self.now + self.yield_interval;
         let now = self.now;
-        if let Some(woken_at) = woken_at {
+        self.forecast
+            .woke(wake.is_some_and(|wake| wake.from_this_cpu));
+        self.wakes_seen = wake_count();
+        if let Some(Wake { at: woken_at, .. }) = wake {
             if woken_at > asleep_since {
                 self.now = woken_at.min(now);
             }
@@ -170,4 +211,10 @@ impl Pacer {
         let before = std::mem::replace(&mut self.now, Moment::now());
         self.now.since(before)
     }
+}
+
+#[cold]
+fn timed<T>(call: impl FnOnce() -> T) -> (T, Duration) {
+    let before = Moment::now();
+    (call(), Moment::now().since(before))
 }

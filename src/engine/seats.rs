@@ -39,29 +39,58 @@ impl Seat {
         }
     }
 
-    /// Whether the worker may spin under `strategy`.
+    #[inline]
+    pub(super) fn is_held(&self, engine: &Engine) -> bool {
+        engine
+            .seats
+            .0
+            .get(self.number)
+            .is_some_and(|seat| seat.load(Relaxed) == self.worker)
+    }
+
+    /// Keeps the worker's seat, or takes one whose holder sleeps or has left. Says whether the
+    /// worker may spin under `strategy`.
     #[inline]
     pub(super) fn secure(&mut self, engine: &Engine, strategy: IdleStrategy) -> bool {
-        let is_own = |seat: &AtomicUsize| seat.load(Relaxed) == self.worker;
+        let is_absent = |holder| matches!(holder, Status::Vacant | Status::Idle(Posture::Sleeping));
         match engine.spinner_cap(strategy) {
             None => true,
             Some(0) => false,
-            Some(_) => engine.seats.0.get(self.number).is_some_and(is_own) || self.find(engine),
+            Some(_) => self.is_held(engine) || self.take(engine, is_absent),
         }
     }
 
+    /// Takes the seat of a busy worker, provided that `go_ahead`, which is called at most once.
     #[cold]
-    fn find(&mut self, engine: &Engine) -> bool {
+    pub(super) fn usurp(
+        &mut self,
+        engine: &Engine,
+        strategy: IdleStrategy,
+        go_ahead: impl FnOnce() -> bool,
+    ) -> bool {
+        let is_busy = |seat: &AtomicUsize| status(engine, seat.load(Acquire)) == Status::Busy;
+        engine.spinner_cap(strategy) != Some(0)
+            && engine.seats.0.iter().any(is_busy)
+            && go_ahead()
+            && self.take(engine, |holder| holder != Status::Idle(Posture::Spinning))
+    }
+
+    #[cold]
+    fn take(&mut self, engine: &Engine, yields: fn(Status) -> bool) -> bool {
         let seats = &engine.seats.0;
-        let spins = |worker| {
-            engine.idlers.slots.get(worker).mailbox.status() == Status::Idle(Posture::Spinning)
-        };
-        let take = |holder| (holder == NOBODY || !spins(holder)).then_some(self.worker);
+        let take = |holder| yields(status(engine, holder)).then_some(self.worker);
         // Acquire and release, between holders: a holder's slot is visible.
         let is_won = |&number: &usize| seats[number].fetch_update(AcqRel, Acquire, take).is_ok();
         let own = self.worker % seats.len();
         let found = (own..seats.len()).chain(0..own).find(is_won);
         found.inspect(|&number| self.number = number).is_some()
+    }
+}
+
+fn status(engine: &Engine, holder: usize) -> Status {
+    match holder {
+        NOBODY => Status::Vacant,
+        worker => engine.idlers.slots.get(worker).mailbox.status(),
     }
 }
 

@@ -59,7 +59,7 @@ impl<'a> Shift<'a> {
         }
         while shift.take_turn(&runner).is_continue() {}
         slot.tally.end_finishing();
-        // This worker may have been nudged towards the backlog just as it had to go.
+        // Re-check: this worker may have been nudged towards the backlog just as it had to go.
         engine.nudge_for_backlog(engine.control.load());
         context::go_off_duty();
         shift.run_hook(&engine.settings.on_thread_stop);

@@ -21,6 +21,9 @@ pub(crate) struct Forecast {
     crowding: Crowding,
     /// How late a timed sleep ends, at about its 90th percentile.
     oversleep: Duration,
+    /// How many sleeps in a row have ended on the CPU of the submitter that ended them. Spinning
+    /// there would only keep that submitter from sending the next task.
+    wakes_beside_submitter: u32,
 }
 
 impl Forecast {
@@ -40,14 +43,15 @@ impl Forecast {
             rhythm,
             crowding,
             oversleep: micros(80),
+            wakes_beside_submitter: 0,
         }
     }
 
     pub(crate) fn plan(&self, idle_since: Moment, now: Moment) -> Plan {
-        if !self.allows_spinning(now) {
+        if !self.crowding.allows_spinning(now) {
             return Plan::SleepUntil(Moment::NEVER);
         }
-        if now.since(idle_since) < self.spin_budget() {
+        if self.wakes_beside_submitter == 0 && now.since(idle_since) < self.spin_budget() {
             return Plan::Spin;
         }
         match self
@@ -61,7 +65,25 @@ impl Forecast {
     }
 
     pub(crate) fn allows_spinning(&self, now: Moment) -> bool {
-        self.crowding.allows_spinning(now)
+        self.wakes_beside_submitter == 0 && self.crowding.allows_spinning(now)
+    }
+
+    /// Whether to move to another CPU: spinning would pay, and the kernel keeps waking the worker
+    /// where it can't.
+    #[inline]
+    pub(crate) fn wants_own_cpu(&self, now: Moment) -> bool {
+        self.wakes_beside_submitter >= 4
+            && self.crowding.allows_spinning(now)
+            && self.spin_budget() > Self::BRIEF_SPIN
+    }
+
+    pub(crate) fn tried_to_move(&mut self, moved: bool) {
+        self.wakes_beside_submitter = u32::from(!moved);
+    }
+
+    pub(crate) fn woke(&mut self, beside_submitter: bool) {
+        let streak = self.wakes_beside_submitter.saturating_add(1);
+        self.wakes_beside_submitter = if beside_submitter { streak } else { 0 };
     }
 
     /// Long enough to cover the recent short gaps, if short gaps are the rule.

@@ -27,6 +27,7 @@ impl Lap {
 pub(crate) struct Storm {
     sample: Lap,
     next_sample: Moment,
+    stalls: u32,
 }
 
 impl Storm {
@@ -35,10 +36,11 @@ impl Storm {
     /// At this pace the queue is the limit, and more workers would only contend for it.
     const TINY: Duration = Duration::from_nanos(300);
     /// The pace of a submitter that does nothing but wake workers.
-    const WAKE_BOUND: Duration = micros(8);
+    const WAKE_BOUND: Duration = micros(12);
     const SAMPLE_EVERY: Duration = micros(50);
-    /// After a nap that held tasks up, wait this long, so that few tasks ever meet one.
-    const PENANCE: Duration = micros(20_000);
+    /// After each nap in a row that held tasks up, the next is put off four times as long, up to
+    /// this many times. So few tasks ever meet one.
+    const MOST_STALLS: u32 = 5;
 
     /// Whether a worker that was `woken`, and is `dry` again, did less than its wake-up cost.
     pub(crate) fn was_futile(woken: Lap, dry: Lap) -> bool {
@@ -61,9 +63,12 @@ impl Storm {
     pub(crate) fn goes_on(&mut self, lap: Lap, tasks_wait: bool) -> bool {
         let stalled = tasks_wait && !lap.kept_pace(self.sample, Self::WAKE_BOUND, Duration::ZERO);
         let goes_on = self.resample(lap, Self::TINY);
-        if stalled {
-            self.next_sample = lap.at + Self::PENANCE;
-        }
+        self.stalls = if stalled {
+            Self::MOST_STALLS.min(self.stalls + 1)
+        } else {
+            0
+        };
+        self.next_sample = lap.at + Self::SAMPLE_EVERY * 4_u32.pow(self.stalls);
         goes_on
     }
 

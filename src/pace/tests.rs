@@ -1,6 +1,6 @@
 //! Plays arrival times against the pacing decisions, on a simulated clock.
 
-use super::{Flood, Forecast, Patience, Plan, micros};
+use super::{Flood, Forecast, Haste, Lap, Patience, Plan, Storm, micros};
 use crate::sys::Moment;
 use std::time::Duration;
 
@@ -230,4 +230,71 @@ fn a_flood_needs_a_run_of_queued_tasks_and_lasts_while_lingering_pays() {
     assert!(flood.is_on());
     flood.lingered(4);
     assert!(!flood.is_on());
+}
+
+#[test]
+fn a_worker_beside_its_submitter_sleeps_and_then_moves_if_spinning_would_pay() {
+    for (gap, moves) in [(20, true), (5_000, false)] {
+        let (mut forecast, now) = (Forecast::new(), Moment::default());
+        let wants_to_move = [(); 4].map(|()| {
+            forecast.woke(true);
+            forecast.arrived(now, now + micros(gap));
+            assert_ne!(forecast.plan(now, now), Plan::Spin);
+            forecast.wants_own_cpu(now)
+        });
+        assert_eq!(wants_to_move, [false, false, false, moves]);
+        forecast.tried_to_move(true);
+        assert_eq!(forecast.plan(now, now), Plan::Spin);
+    }
+}
+
+#[test]
+fn waits_for_a_spinner_are_rationed_only_in_a_flood() {
+    let granted = |gap: u64| {
+        let mut haste = Haste::NONE;
+        (0..10_000)
+            .filter(|task| haste.may_wait(Moment(task * gap)))
+            .count()
+    };
+    assert_eq!(granted(5 * MICROSECOND), 10_000);
+    assert!((500..1_000).contains(&granted(200)));
+}
+
+fn lap(microseconds: u64, tasks: u64) -> Lap {
+    Lap {
+        at: Moment(microseconds * MICROSECOND),
+        tasks,
+    }
+}
+
+#[test]
+fn a_wake_up_is_futile_only_if_its_tasks_were_tiny() {
+    assert!(Storm::was_futile(lap(100, 7), lap(102, 8)));
+    assert!(Storm::was_futile(lap(100, 7), lap(200, 1_007)));
+    assert!(!Storm::was_futile(lap(100, 7), lap(110, 8)));
+}
+
+#[test]
+fn a_storm_needs_a_high_rate_and_lasts_while_the_tasks_are_tiny() {
+    let mut storm = Storm::default();
+    assert!(!storm.is_raging(lap(1_000, 0).at, || 20));
+    assert!(!storm.is_raging(lap(1_010, 0).at, || unreachable!("it was just sampled")));
+    assert!(storm.is_raging(lap(1_100, 0).at, || 50));
+    assert!(storm.goes_on(lap(1_300, 5_000), true));
+    assert!(!storm.goes_on(lap(1_500, 5_200), true));
+}
+
+#[test]
+fn naps_that_hold_tasks_up_grow_rare() {
+    let (mut storm, mut now, mut tasks) = (Storm::default(), 0, 0);
+    let waits = [(); 6].map(|()| {
+        now += 200;
+        assert!(!storm.goes_on(lap(now, tasks), true));
+        let stalled_at = now;
+        while !storm.is_raging(lap(now, 0).at, || tasks) {
+            (now, tasks) = (now + 1, tasks + 1);
+        }
+        now - stalled_at
+    });
+    assert_eq!(waits, [200, 800, 3_200, 12_800, 51_200, 51_200]);
 }

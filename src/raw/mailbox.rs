@@ -19,6 +19,7 @@ use super::runner::Runner;
 use super::task::Task;
 use crate::sys::{
     Acquire, AtomicU32, Backoff, CachePadded, Moment, Parker, Relaxed, Release, UnsafeCell,
+    current_cpu,
 };
 use std::mem::MaybeUninit;
 
@@ -55,6 +56,12 @@ pub(crate) enum Mail {
     Nudge,
 }
 
+#[derive(Clone, Copy)]
+pub(crate) struct Wake {
+    pub(crate) at: Moment,
+    pub(crate) from_this_cpu: bool,
+}
+
 #[repr(C)]
 struct Line {
     state: AtomicU32,
@@ -66,8 +73,10 @@ const _: () = assert!(crate::sys::MODELLED || size_of::<Line>() <= 64);
 pub(crate) struct Mailbox {
     line: CachePadded<Line>,
     parker: Parker,
-    /// When a submitter last woke the worker. Only a hint for pacing, which loom need not explore.
+    /// When a submitter last woke the worker, and from which CPU. Only hints for pacing, which loom
+    /// need not explore.
     woken_at: std::sync::atomic::AtomicU64,
+    woken_from: std::sync::atomic::AtomicUsize,
 }
 
 // SAFETY: `task` has one user at a time: the one `Claim` from its CAS until it stores `FILLED`,
@@ -84,6 +93,7 @@ impl Mailbox {
             line: CachePadded::new(line),
             parker: Parker::default(),
             woken_at: 0.into(),
+            woken_from: 0.into(),
         }
     }
 
@@ -183,6 +193,9 @@ impl Claim<'_> {
     #[cold]
     fn wake(self) {
         self.mailbox.woken_at.store(Moment::now().0, Relaxed);
+        self.mailbox
+            .woken_from
+            .store(current_cpu().unwrap_or_default(), Relaxed);
         self.mailbox.parker.unpark();
     }
 }
@@ -291,9 +304,12 @@ impl Inbox<'_> {
         self.mailbox.parker.park_until(deadline);
     }
 
-    /// About when a submitter last woke this worker.
-    pub(crate) fn woken_at(&self) -> Moment {
-        Moment(self.mailbox.woken_at.load(Relaxed))
+    /// The latest time that a submitter woke this worker, roughly.
+    pub(crate) fn last_wake(&self) -> Wake {
+        Wake {
+            at: Moment(self.mailbox.woken_at.load(Relaxed)),
+            from_this_cpu: current_cpu() == Some(self.mailbox.woken_from.load(Relaxed)),
+        }
     }
 }
 

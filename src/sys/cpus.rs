@@ -2,7 +2,7 @@
 
 use std::io;
 
-pub(crate) use os::CpuSet;
+pub(crate) use os::{CpuSet, current_cpu, step_aside};
 
 /// Where a pool's workers run.
 #[derive(Clone)]
@@ -83,6 +83,20 @@ mod os {
             Ok(sched_setaffinity(None, &self.0)?)
         }
     }
+
+    pub(crate) fn current_cpu() -> Option<usize> {
+        Some(thread::sched_getcpu())
+    }
+
+    /// Moves the calling thread to another of its CPUs, if it has another, and says whether it did.
+    /// The thread's mask ends up as it was.
+    pub(crate) fn step_aside() -> bool {
+        CpuSet::current().is_some_and(|allowed| {
+            let mut others = allowed;
+            others.0.unset(thread::sched_getcpu());
+            others.apply().is_ok() && allowed.apply().is_ok()
+        })
+    }
 }
 
 #[cfg(not(all(target_os = "linux", not(all(loom, feature = "loom")))))]
@@ -108,5 +122,13 @@ mod os {
         pub(super) fn apply(&self) -> io::Result<()> {
             match *self {}
         }
+    }
+
+    pub(crate) fn current_cpu() -> Option<usize> {
+        None
+    }
+
+    pub(crate) fn step_aside() -> bool {
+        false
     }
 }

@@ -12,10 +12,10 @@ mod backend;
 
 pub(crate) use backend::{
     AtomicBool, AtomicU32, AtomicU64, AtomicUsize, Backoff, BoundedQueue, MODELLED, Mutex, Parker,
-    UnboundedQueue, UnsafeCell, catch_panic, fence, fence_after_rmw, has_ended, parallelism,
-    per_thread, thread,
+    UnboundedQueue, UnsafeCell, catch_panic, fence, fence_after_rmw, has_ended,
+    has_failed as model_has_failed, parallelism, per_thread, thread, wake_count,
 };
-pub(crate) use cpus::{CpuSet, Placement};
+pub(crate) use cpus::{CpuSet, Placement, current_cpu, step_aside};
 pub(crate) use crossbeam_utils::CachePadded;
 pub(crate) use moment::Moment;
 pub(crate) use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst};

@@ -12,6 +12,7 @@ mod durations;
 mod errors;
 mod executors;
 mod failed_starts;
+mod floods;
 mod handles;
 mod hooks;
 mod idle;

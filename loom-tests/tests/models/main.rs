@@ -7,6 +7,7 @@ mod canaries;
 mod failed_starts;
 mod handles;
 mod handoff;
+mod lookout;
 mod policies;
 mod quiescence;
 mod resize;
@@ -14,6 +15,7 @@ mod retirement;
 mod room;
 mod scope;
 mod shutdown;
+mod sifting;
 
 // In a whole pool, one mechanism's fence can hide another's missing order. So the two lower layers
 // are compiled in again, where `mechanisms` can reach each on its own.

@@ -161,3 +161,21 @@ fn a_worker_that_goes_idle_as_the_pool_grows_still_expires() {
         grew
     });
 }
+
+#[test]
+fn a_called_waiter_gets_a_new_worker_if_its_caller_retires() {
+    Search::preempting(1).check(|| {
+        let pool = workers(1, 2, 0).keep_alive(SOON).build().unwrap();
+        let (busy, spare, probe) = (
+            Held::worker_of(&pool),
+            Held::worker_of(&pool),
+            Probe::default(),
+        );
+        race(|| {
+            spare.release();
+            pool.execute(probe.task()).unwrap();
+            probe.wait();
+        });
+        busy.release();
+    });
+}

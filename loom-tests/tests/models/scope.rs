@@ -158,3 +158,19 @@ fn map_keeps_its_order_whoever_takes_an_item() {
         visits.iter().filter(|visit| visit.1).count()
     });
 }
+
+#[test]
+fn jobs_that_a_helper_moves_to_its_pile_stay_within_reach() {
+    Search::preempting(2).check(|| {
+        let (pool, met) = (one_worker(1).build().unwrap(), Signal::default());
+        let held = Held::worker_of(&pool);
+        pool.scope(|scope| {
+            scope.spawn(|| met.wait());
+            scope.spawn(|| met.raise());
+            scope.spawn(|| {});
+            loom::explore();
+            held.release();
+        });
+        loom::stop_exploring();
+    });
+}

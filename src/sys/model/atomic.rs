@@ -5,11 +5,11 @@
 //! load" is never tried, and load-then-CAS is how this pool writes most of its words. Here each
 //! load leaves a footprint, and the next write steps on those that loom would overlook.
 
-use super::per_thread;
+use super::{has_failed, per_thread};
 use loom::sync::{Condvar, atomic as modelled};
 use loom::thread::{self, ThreadId};
 use std::sync::Mutex;
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{self as plain, Ordering};
 
 per_thread! {
     static THREAD: ThreadId = thread::current().id();
@@ -58,25 +58,46 @@ impl Footprints {
 macro_rules! atomic {
     ($name:ident, $value:ty $(, $write:ident)*) => {
         #[derive(Default)]
-        pub(crate) struct $name(modelled::$name, Footprints);
+        pub(crate) struct $name {
+            modelled: modelled::$name,
+            footprints: Footprints,
+            latest: plain::$name,
+        }
 
         #[allow(dead_code, reason = "not every width uses every method")]
         impl $name {
             pub(crate) fn new(value: $value) -> Self {
-                Self(modelled::$name::new(value), Footprints::default())
+                Self {
+                    modelled: modelled::$name::new(value),
+                    footprints: Footprints::default(),
+                    latest: value.into(),
+                }
+            }
+
+            /// Makes the same write in loom and outside it.
+            fn write<T>(
+                &self,
+                modelled: impl FnOnce(&modelled::$name) -> T,
+                plain: impl FnOnce(&plain::$name) -> T,
+            ) -> T {
+                let seen = (!has_failed()).then(|| {
+                    self.footprints.before_write();
+                    modelled(&self.modelled)
+                });
+                seen.unwrap_or(plain(&self.latest))
             }
 
             pub(crate) fn load(&self, order: Ordering) -> $value {
-                self.1.around_load(|| self.0.load(order))
+                if has_failed() {
+                    return self.latest.load(order);
+                }
+                self.footprints.around_load(|| self.modelled.load(order))
             }
 
-            #[track_caller]
             pub(crate) fn store(&self, value: $value, order: Ordering) {
-                self.1.before_write();
-                self.0.store(value, order);
+                self.write(|word| word.store(value, order), |word| word.store(value, order));
             }
 
-            #[track_caller]
             pub(crate) fn compare_exchange(
                 &self,
                 current: $value,
@@ -84,11 +105,12 @@ macro_rules! atomic {
                 success: Ordering,
                 failure: Ordering,
             ) -> Result<$value, $value> {
-                self.1.before_write();
-                self.0.compare_exchange(current, new, success, failure)
+                self.write(
+                    |word| word.compare_exchange(current, new, success, failure),
+                    |word| word.compare_exchange(current, new, success, failure),
+                )
             }
 
-            #[track_caller]
             pub(crate) fn fetch_update(
                 &self,
                 set: Ordering,
@@ -106,10 +128,8 @@ macro_rules! atomic {
             }
 
             $(
-                #[track_caller]
                 pub(crate) fn $write(&self, value: $value, order: Ordering) -> $value {
-                    self.1.before_write();
-                    self.0.$write(value, order)
+                    self.write(|word| word.$write(value, order), |word| word.$write(value, order))
                 }
             )*
         }

@@ -1,25 +1,36 @@
 //! Stand-ins that loom can see, for everything in `native`.
+//!
+//! When a model fails, its other threads are unwound after loom has gone, and a destructor that
+//! called loom would turn the test's failure into an abort. So each stand-in keeps its value outside
+//! loom, and leaves loom alone once [`has_failed`].
 
 mod atomic;
+mod locks;
 mod queue;
 
-use super::{Moment, Payload, lock};
-use loom::sync::Condvar;
+use super::{Moment, Payload};
 use std::cell::Cell;
-use std::time::Duration;
+use std::sync::atomic::Ordering;
 
 pub(crate) use atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize};
-pub(crate) use loom::cell::UnsafeCell;
-pub(crate) use loom::sync::Mutex;
-pub(crate) use loom::sync::atomic::{fence, fence as fence_after_rmw};
+pub(crate) use fence as fence_after_rmw;
+pub(crate) use locks::{Mutex, Parker};
 pub(crate) use loom::thread;
 pub(crate) use queue::{BoundedQueue, UnboundedQueue};
 
 /// Whether this build runs inside a loom model.
 pub(crate) const MODELLED: bool = true;
 
-/// A wait this short times out at a point that loom chooses. A longer one never does.
-const LONGEST_TIMEOUT: Duration = Duration::from_millis(1);
+/// Whether a model is unwinding from its failure.
+pub(crate) fn has_failed() -> bool {
+    std::thread::panicking()
+}
+
+pub(crate) fn fence(order: Ordering) {
+    if !has_failed() {
+        loom::sync::atomic::fence(order);
+    }
+}
 
 /// Declares thread-locals with constant initial values.
 macro_rules! per_thread {
@@ -57,29 +68,30 @@ impl Backoff {
     }
 }
 
-/// Puts one thread to sleep until another calls [`unpark`](Self::unpark).
-#[derive(Default)]
-pub(crate) struct Parker {
-    notified: Mutex<bool>,
-    changed: Condvar,
+/// A cell whose every access loom checks for a race.
+pub(crate) struct UnsafeCell<T>(std::cell::UnsafeCell<T>, loom::cell::UnsafeCell<()>);
+
+impl<T> UnsafeCell<T> {
+    pub(crate) fn new(value: T) -> Self {
+        Self(value.into(), loom::cell::UnsafeCell::new(()))
+    }
+
+    #[track_caller]
+    pub(crate) fn with_mut<R>(&self, access: impl FnOnce(*mut T) -> R) -> R {
+        if !has_failed() {
+            self.1.with_mut(|_| ());
+        }
+        access(self.0.get())
+    }
+
+    pub(crate) fn into_inner(self) -> T {
+        self.0.into_inner()
+    }
 }
 
-impl Parker {
-    pub(crate) fn park_until(&self, deadline: Moment) {
-        let mut notified = self.notified.lock().unwrap();
-        if !*notified && deadline.since(now()) <= LONGEST_TIMEOUT {
-            return CLOCK.with(|clock| clock.set(deadline.max(clock.get())));
-        }
-        while !*notified {
-            notified = self.changed.wait(notified).unwrap();
-        }
-        *notified = false;
-    }
-
-    pub(crate) fn unpark(&self) {
-        *lock(&self.notified) = true;
-        self.changed.notify_one();
-    }
+/// Only a hint for pacing, which a model does without.
+pub(crate) fn wake_count() -> u32 {
+    0
 }
 
 /// loom can't tell, and a model has too few threads for it to matter.

@@ -9,13 +9,18 @@ use std::sync::atomic::{Ordering, compiler_fence};
 use std::time::{Duration, Instant};
 
 pub(crate) use crossbeam_queue::{ArrayQueue as BoundedQueue, SegQueue as UnboundedQueue};
-pub(crate) use parker::Parker;
+pub(crate) use parker::{Parker, wake_count};
 pub(crate) use std::sync::Mutex;
 pub(crate) use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize, fence};
 pub(crate) use std::thread;
 
 /// Whether this build runs inside a loom model.
 pub(crate) const MODELLED: bool = false;
+
+/// Whether a model is unwinding from its failure.
+pub(crate) const fn has_failed() -> bool {
+    false
+}
 
 /// Declares thread-locals with constant initial values.
 macro_rules! per_thread {

@@ -1,12 +1,20 @@
 //! One way to sleep, with or without a deadline.
 
-use crate::sys::{AcqRel, Acquire, AtomicU32, Moment, Mutex, Relaxed, Release, lock};
+use crate::sys::{AcqRel, Acquire, AtomicU32, CachePadded, Moment, Mutex, Relaxed, Release, lock};
 use std::thread::{self, Thread};
 
 const AWAKE: u32 = 0;
 const NOTIFIED: u32 = 1;
 const IN_FUTEX: u32 = 2;
 const IN_TIMED_PARK: u32 = 3;
+
+static WAKES: CachePadded<AtomicU32> = CachePadded::new(AtomicU32::new(0));
+
+/// Changes each time that any pool in the process has woken a thread.
+#[inline]
+pub(crate) fn wake_count() -> u32 {
+    WAKES.load(Relaxed)
+}
 
 /// Puts one thread to sleep until another calls [`unpark`](Self::unpark). An early `unpark` is
 /// remembered, and a sleep may end for no reason, so callers loop on their own condition.
@@ -53,5 +61,6 @@ impl Parker {
             }
             _ => {}
         }
+        WAKES.fetch_add(1, Relaxed);
     }
 }

@@ -1,0 +1,42 @@
+use super::{duel, publishes};
+use crate::raw::gate::Gate;
+use crate::support::{Data, Search, race};
+use loom::thread;
+use std::sync::Arc;
+
+fn push(gate: &Gate, pushed: &Data) -> usize {
+    gate.enter().map_or(0, |_pass| pushed.bump() + 1)
+}
+
+#[test]
+fn a_push_is_refused_or_waited_for() {
+    Search::EXHAUSTIVE.expect([(0, 0), (1, 1)], || {
+        let close = |(gate, pushed): &(Gate, Data)| {
+            gate.close();
+            pushed.get()
+        };
+        duel(&Arc::default(), |(gate, pushed)| push(gate, pushed), close)
+    });
+}
+
+#[test]
+fn two_pushes_are_each_refused_or_waited_for() {
+    Search::preempting(3).expect([0, 1, 2], || {
+        let shared = Arc::<(Gate, [Data; 2])>::default();
+        race(|| {
+            let pushers = [0, 1].map(|index| {
+                let shared = Arc::clone(&shared);
+                thread::spawn(move || push(&shared.0, &shared.1[index]))
+            });
+            shared.0.close();
+            let seen = shared.1.each_ref().map(Data::get);
+            assert_eq!(pushers.map(|pusher| pusher.join().unwrap()), seen);
+            seen[0] + seen[1]
+        })
+    });
+}
+
+#[test]
+fn a_refused_submitter_sees_why() {
+    publishes(Gate::default, Gate::close, |gate| gate.enter().is_none());
+}

@@ -1,0 +1,62 @@
+//! A program that counts on a pool, rightly and wrongly, with a model of each.
+
+#[cfg(loom)]
+use loom::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+#[cfg(not(loom))]
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use handoff_pool::Submitter;
+use std::sync::Arc;
+
+pub fn increment(count: &AtomicUsize) {
+    count.fetch_add(1, Relaxed);
+}
+
+/// Loses an update if two threads read before either writes.
+pub fn increment_racily(count: &AtomicUsize) {
+    count.store(count.load(Relaxed) + 1, Relaxed);
+}
+
+/// Counts once on the pool and once on this thread.
+pub fn count_twice(pool: &Submitter, increment: fn(&AtomicUsize)) -> usize {
+    let count = Arc::new(AtomicUsize::new(0));
+    let shared = Arc::clone(&count);
+    let task = pool.submit(move || increment(&shared)).unwrap();
+    increment(&count);
+    task.join().unwrap();
+    count.load(Relaxed)
+}
+
+#[cfg(all(test, loom))]
+mod models {
+    use super::*;
+    use handoff_pool::Pool;
+
+    fn with_pool(program: fn(&Pool)) {
+        let mut search = loom::model::Builder::new();
+        search.preemption_bound = Some(2);
+        search.check(move || program(&Pool::builder().build().unwrap()));
+    }
+
+    #[test]
+    fn a_right_program_passes() {
+        with_pool(|pool| assert_eq!(count_twice(pool, increment), 2));
+    }
+
+    #[test]
+    #[should_panic(expected = "an update was lost")]
+    fn a_racy_program_is_caught() {
+        with_pool(|pool| assert_eq!(count_twice(pool, increment_racily), 2, "an update was lost"));
+    }
+
+    #[test]
+    #[should_panic(expected = "wrong in a task")]
+    fn a_panic_in_a_task_fails_the_model() {
+        with_pool(|pool| pool.execute(|| panic!("wrong in a task")).unwrap());
+    }
+
+    #[test]
+    fn borrowing_tasks_work_too() {
+        with_pool(|pool| assert_eq!(pool.map([1, 2], |item| item * 2), [2, 4]));
+    }
+}

@@ -2,5 +2,6 @@
 
 fn main() {
     println!("cargo::rustc-cfg=loom");
+    println!("cargo::rustc-cfg=loom_footprints");
     println!("cargo::rerun-if-changed=build.rs");
 }

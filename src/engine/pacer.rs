@@ -76,7 +76,7 @@ impl Pacer {
         let strategy = engine.tuning.idle();
         let spins = match strategy {
             IdleStrategy::Adaptive => self.find_place_to_spin(engine),
-            _ => self.seat.secure(engine, strategy) || self.seat.usurp(engine, strategy, || true),
+            _ => self.seat.secure(engine, strategy) || self.seat.usurp(engine, strategy, self.now),
         };
         if spins {
             Posture::Spinning
@@ -99,12 +99,10 @@ impl Pacer {
             return false;
         }
         if !self.seat.secure(engine, ADAPTIVE) {
-            // The seat's holder may be busy only because it is waiting for this CPU.
-            let is_alone = || timed(thread::yield_now).1 <= Self::SLOW_YIELD;
-            return self.seat.usurp(engine, ADAPTIVE, is_alone);
+            return self.seat.usurp(engine, ADAPTIVE, self.now);
         }
-        // So may a thread that was just woken, and in a dense stream of tasks the worker never
-        // reaches the yields in its spin loop.
+        // A thread that was just woken may be waiting for this CPU, and in a dense stream of tasks
+        // the worker never reaches the yields in its spin loop.
         let wakes = wake_count();
         std::mem::replace(&mut self.wakes_seen, wakes) == wakes || {
             self.note_absence(engine, timed(thread::yield_now).1, Self::SLOW_ROUND);

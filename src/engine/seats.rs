@@ -1,8 +1,8 @@
 //! Holds the number of spinning workers under the cap.
 //!
 //! A worker needs a seat to spin. It keeps the seat while it runs tasks, so a steady stream writes
-//! nothing here, but anyone may take the seat of a worker that is not spinning now. Two workers can
-//! therefore share one for a round of spinning, until the loser checks again.
+//! nothing here. Another worker may take it from a holder that is not spinning, so two can share one
+//! for a round of spinning, until the loser checks again.
 //!
 //! Seats affect only speed, so they are std atomics that loom need not explore.
 
@@ -10,10 +10,13 @@ use super::Engine;
 use super::settings::{IdleStrategy, Settings};
 use crate::raw::control::MAX_THREADS;
 use crate::raw::mailbox::{Posture, Status};
-use crate::sys::{AcqRel, Acquire, Relaxed};
+use crate::sys::{AcqRel, Acquire, Moment, Relaxed};
 use std::sync::atomic::AtomicUsize;
+use std::time::Duration;
 
 const NOBODY: usize = usize::MAX;
+/// Longer than a thread waits for its turn on a CPU.
+const STUCK: Duration = Duration::from_millis(5);
 
 /// Each seat's latest holder.
 pub(super) struct Seats(Box<[AtomicUsize]>);
@@ -29,6 +32,9 @@ impl Seats {
 pub(super) struct Seat {
     worker: usize,
     number: usize,
+    /// How often the holders had gone idle when this worker last looked, and since when.
+    holders_rests: u64,
+    unchanged_since: Moment,
 }
 
 impl Seat {
@@ -36,6 +42,8 @@ impl Seat {
         Self {
             worker,
             number: worker,
+            holders_rests: u64::MAX,
+            unchanged_since: Moment::NEVER,
         }
     }
 
@@ -60,19 +68,28 @@ impl Seat {
         }
     }
 
-    /// Takes the seat of a busy worker, provided that `go_ahead`, which is called at most once.
+    /// Takes the seat of a busy worker.
+    ///
+    /// Under the default cap, busy holders fill the CPUs, and one may be waiting for this very CPU.
+    /// So they are left alone until they have been busy so long that they are probably blocked.
     #[cold]
-    pub(super) fn usurp(
-        &mut self,
-        engine: &Engine,
-        strategy: IdleStrategy,
-        go_ahead: impl FnOnce() -> bool,
-    ) -> bool {
-        let is_busy = |seat: &AtomicUsize| status(engine, seat.load(Acquire)) == Status::Busy;
+    pub(super) fn usurp(&mut self, engine: &Engine, strategy: IdleStrategy, now: Moment) -> bool {
         engine.spinner_cap(strategy) != Some(0)
-            && engine.seats.0.iter().any(is_busy)
-            && go_ahead()
+            && (engine.settings.max_spinners.is_some() || self.holders_are_stuck(engine, now))
             && self.take(engine, |holder| holder != Status::Idle(Posture::Spinning))
+    }
+
+    fn holders_are_stuck(&mut self, engine: &Engine, now: Moment) -> bool {
+        // Acquire, from `take`.
+        let holders = engine.seats.0.iter().map(|seat| seat.load(Acquire));
+        let seated = holders.filter(|&holder| holder != NOBODY);
+        let rests = seated
+            .map(|holder| engine.idlers.slots.get(holder).rests())
+            .sum();
+        if rests != self.holders_rests {
+            (self.holders_rests, self.unchanged_since) = (rests, now);
+        }
+        now.since(self.unchanged_since) > STUCK
     }
 
     #[cold]

@@ -7,14 +7,16 @@ use std::time::Duration;
 /// line bounces. So on finding the queue dry in a flood it lingers, and lets the producer get ahead.
 #[derive(Default)]
 pub(crate) struct Flood {
-    evidence: u32,
+    evidence: i32,
 }
 
 impl Flood {
     pub(crate) const LINGER: Duration = micros(4);
     /// A linger that gathers fewer tasks than this only added latency.
     const WORTHWHILE: usize = 12;
-    const PROOF: u32 = 16;
+    const PROOF: i32 = 16;
+    /// What gathers during a needless linger must not pass for the next flood.
+    const DOUBT: i32 = -64;
 
     pub(crate) fn is_on(&self) -> bool {
         self.evidence >= Self::PROOF
@@ -27,16 +29,12 @@ impl Flood {
 
     #[inline]
     pub(crate) fn took_hand_off(&mut self) {
-        self.evidence = self.evidence.saturating_sub(1);
+        self.evidence = Self::DOUBT.max(self.evidence - 1);
     }
 
     pub(crate) fn lingered(&mut self, gathered: usize) {
         if gathered < Self::WORTHWHILE {
-            self.end();
+            self.evidence = Self::DOUBT;
         }
-    }
-
-    pub(crate) fn end(&mut self) {
-        self.evidence = 0;
     }
 }

@@ -229,6 +229,7 @@ fn a_flood_needs_a_run_of_queued_tasks_and_lasts_while_lingering_pays() {
     flood.lingered(50);
     assert!(flood.is_on());
     flood.lingered(4);
+    (0..12).for_each(|_| flood.took_from_backlog());
     assert!(!flood.is_on());
 }
 

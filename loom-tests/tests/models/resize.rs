@@ -48,15 +48,15 @@ fn a_lower_core_against_going_idle() {
 }
 
 #[test]
-fn a_shrink_against_a_submit() {
+fn a_shrink_against_a_nudge() {
     Search::preempting(1).check(|| {
         let (pool, probe) = (workers(2, 2, 1).build().unwrap(), Probe::default());
-        let task = probe.task();
+        let held = [Held::worker_of(&pool), Held::worker_of(&pool)];
+        held.iter().for_each(Held::release);
         race(|| {
-            let submitter = beside(&pool, |pool| pool.execute(task).unwrap());
+            pool.execute(probe.task()).unwrap();
             pool.resize(1, 1).unwrap();
             probe.wait();
-            submitter.join().unwrap();
         });
     });
 }

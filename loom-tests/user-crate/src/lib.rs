@@ -35,6 +35,7 @@ mod models {
     fn with_pool(program: fn(&Pool)) {
         let mut search = loom::model::Builder::new();
         search.preemption_bound = Some(2);
+        search.max_branches = 10_000;
         search.check(move || program(&Pool::builder().build().unwrap()));
     }
 

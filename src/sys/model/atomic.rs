@@ -4,6 +4,8 @@
 //! then writes hides every other thread's load behind its own, so the order "it writes before they
 //! load" is never tried, and load-then-CAS is how this pool writes most of its words. Here each
 //! load leaves a footprint, and the next write steps on those that loom would overlook.
+//!
+//! That makes a search several times larger, so only the pool's own models turn it on.
 
 use super::{has_failed, per_thread};
 use loom::sync::{Condvar, atomic as modelled};
@@ -34,6 +36,9 @@ impl Footprints {
     }
 
     fn around_load<T>(&self, load: impl FnOnce() -> T) -> T {
+        if !cfg!(loom_footprints) {
+            return load();
+        }
         let reader = THREAD.with(|id| *id);
         let own = self.take(|footprint| footprint.reader == reader);
         let mark = own.map_or_else(Condvar::new, |footprint| footprint.mark);

@@ -93,7 +93,7 @@ impl Pacer {
         if self.forecast.wants_own_cpu(self.now) && self.seat.secure(engine, ADAPTIVE) {
             let (moved, away) = timed(step_aside);
             self.forecast.tried_to_move(moved);
-            self.note_absence(engine, away, Self::SLOW_ROUND);
+            self.note_absence(engine, away);
         }
         if !self.forecast.allows_spinning(self.now) {
             return false;
@@ -105,15 +105,15 @@ impl Pacer {
         // the worker never reaches the yields in its spin loop.
         let wakes = wake_count();
         std::mem::replace(&mut self.wakes_seen, wakes) == wakes || {
-            self.note_absence(engine, timed(thread::yield_now).1, Self::SLOW_ROUND);
+            self.note_absence(engine, timed(thread::yield_now).1);
             self.forecast.allows_spinning(self.now) && self.seat.secure(engine, ADAPTIVE)
         }
     }
 
     /// Time off the CPU is a sign of a crowded machine, unless the CPU went to the worker that now
     /// has the seat.
-    fn note_absence(&mut self, engine: &Engine, away: Duration, harmless: Duration) {
-        if away > harmless && self.seat.is_held(engine) {
+    fn note_absence(&mut self, engine: &Engine, away: Duration) {
+        if away > Self::SLOW_ROUND && self.seat.is_held(engine) {
             self.forecast.lost_cpu(Moment::now(), away);
         }
     }
@@ -156,23 +156,26 @@ impl Pacer {
             IdleStrategy::SpinFor(time) if self.now < since + time => Plan::Spin,
             _ => SLEEP,
         };
-        if plan == Plan::Spin && !self.seat.secure(engine, strategy) {
-            SLEEP
-        } else {
+        if plan != Plan::Spin {
+            self.seat.leave(engine);
             plan
+        } else if self.seat.secure(engine, strategy) {
+            plan
+        } else {
+            SLEEP
         }
     }
 
     pub(super) fn after_spin_round(&mut self, engine: &Engine) {
         let round = self.read_clock();
-        self.note_absence(engine, round, Self::SLOW_ROUND);
+        self.note_absence(engine, round);
         if round <= Self::SLOW_ROUND {
             self.forecast.spun(round);
         }
         if self.now >= self.next_yield {
             thread::yield_now();
             let away = self.read_clock();
-            self.note_absence(engine, away, Self::SLOW_YIELD);
+            self.note_absence(engine, away);
             let [shortest, longest] = Self::YIELD_INTERVALS;
             self.yield_interval = if away > Self::SLOW_YIELD {
                 shortest

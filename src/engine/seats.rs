@@ -68,10 +68,17 @@ impl Seat {
         }
     }
 
+    /// A worker that slept in its seat would block it from its wake-up until it has a CPU again.
+    pub(super) fn leave(&self, engine: &Engine) {
+        if let Some(seat) = engine.seats.0.get(self.number) {
+            let _ = seat.compare_exchange(self.worker, NOBODY, Relaxed, Relaxed);
+        }
+    }
+
     /// Takes the seat of a busy worker.
     ///
-    /// Under the default cap, busy holders fill the CPUs, and one may be waiting for this very CPU.
-    /// So they are left alone until they have been busy so long that they are probably blocked.
+    /// A holder may be busy only because it is waiting for this very CPU, and would then wait a whole
+    /// time slice. So under the default cap, which assumes that CPUs are short, it gets a moment.
     #[cold]
     pub(super) fn usurp(&mut self, engine: &Engine, strategy: IdleStrategy, now: Moment) -> bool {
         engine.spinner_cap(strategy) != Some(0)

@@ -8,6 +8,9 @@ use crate::sys::{MODELLED, Moment, per_thread, spin_round, thread};
 use std::cell::Cell;
 use std::time::Duration;
 
+/// About how long a round of spinning takes.
+const ROUND: Duration = Duration::from_micros(2);
+
 per_thread! {
     static PATIENCE: Cell<Patience> = Cell::new(Patience::FRESH);
     static HASTE: Cell<Haste> = Cell::new(Haste::NONE);
@@ -46,7 +49,7 @@ fn for_time<T>(time: Duration, mut poll: impl FnMut() -> Option<T>) -> Option<T>
         let found = spin_round(&mut poll);
         if found.is_some()
             || deadline
-                .get_or_insert_with(|| Moment::now() + time)
+                .get_or_insert_with(|| Moment::now() + time.saturating_sub(ROUND))
                 .has_passed()
         {
             return found;

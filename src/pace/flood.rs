@@ -11,7 +11,7 @@ pub(crate) struct Flood {
 }
 
 impl Flood {
-    pub(crate) const LINGER: Duration = micros(4);
+    pub(crate) const LINGER: Duration = micros(6);
     /// A linger that gathers fewer tasks than this only added latency.
     const WORTHWHILE: usize = 12;
     const PROOF: i32 = 16;

@@ -65,8 +65,15 @@ pub use api::pool::Pool;
 pub use api::scope::{Scope, ScopedJoinHandle};
 pub use api::submitter::Submitter;
 pub use api::watch::PoolState;
-pub use engine::dispatch::RejectReason;
 pub use engine::launch::Worker;
+pub use engine::refusal::RejectReason;
 pub use engine::settings::{IdleStrategy, OnFull};
 pub use engine::stats::Stats;
 pub use raw::task::{Task, fits_inline};
+
+/// The code in the README and the guides is compiled and run with the doc tests.
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+#[doc = include_str!("../docs/guide.md")]
+#[doc = include_str!("../docs/migration.md")]
+struct Manual;

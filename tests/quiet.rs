@@ -147,6 +147,23 @@ fn keep_hot_wakes_workers_within_the_cap() {
 }
 
 #[test]
+fn keep_hot_takes_the_seat_of_a_busy_worker() {
+    watched(|| {
+        let observed = Observed::after_work(
+            fixed(2, 0)
+                .idle(IdleStrategy::SpinFor(Duration::MAX))
+                .max_spinners(1),
+        );
+        observed.await_spinners(1);
+        let gate = occupy(&observed.pool, 1);
+        observed.await_spinners(0);
+        observed.pool.keep_hot(Duration::MAX);
+        observed.await_spinners(1);
+        gate.open();
+    });
+}
+
+#[test]
 fn keep_hot_does_nothing_under_park() {
     watched(|| {
         let observed = Observed::after_work(fixed(2, 0).idle(IdleStrategy::Park));

@@ -1,6 +1,6 @@
 //! The errors that users see.
 
-use crate::engine::dispatch::RejectReason;
+use crate::engine::refusal::RejectReason;
 use crate::raw::control::MAX_THREADS;
 use crate::sys::Payload;
 use std::any::Any;

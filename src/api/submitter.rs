@@ -3,7 +3,7 @@
 use super::error::Rejected;
 use super::join::JoinHandle;
 use crate::engine::Engine;
-use crate::engine::dispatch::{Admission, Refusal};
+use crate::engine::refusal::{Admission, Refusal};
 use crate::raw::completion::{self, Ticket};
 use crate::raw::task::Task;
 use crate::sys::Moment;

@@ -69,8 +69,8 @@ impl Backlog {
         self.spill.sift(panics);
     }
 
-    pub(super) fn sift_errands(&self, panics: &PanicSink) {
-        self.errands.sift(panics);
+    pub(super) fn sift_errands(&self, panics: &PanicSink) -> bool {
+        self.errands.sift(panics)
     }
 
     #[inline]

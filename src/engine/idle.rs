@@ -18,11 +18,6 @@ pub(super) struct Rest<'a, 'w> {
     pub(super) woken: &'w mut Option<Lap>,
 }
 
-/// Whether the control word sends idle workers home.
-fn dismisses(control: Snapshot) -> bool {
-    control.is_sealed() || control.excess() > 0
-}
-
 impl Rest<'_, '_> {
     /// Lists the worker and waits. `None` if it gave notice because its keep-alive ran out.
     #[inline]
@@ -34,7 +29,7 @@ impl Rest<'_, '_> {
 
         let control = engine.control.load();
         // Re-check: whoever acted before the listing did not see this worker.
-        if dismisses(control) || engine.backlog.has_work(control) || engine.owes_room() {
+        if engine.backlog.has_work(control) || engine.owes_room() {
             return Some(self.resume());
         }
         // Re-check: nor did a thread that waits for the pool to come to rest.
@@ -60,7 +55,8 @@ impl Rest<'_, '_> {
         let since = self.pacer.start_clock();
         loop {
             let control = engine.control.load();
-            if dismisses(control) {
+            // Re-check: a seal or a shrink may have come before the listing.
+            if control.is_sealed() || control.excess() > 0 {
                 return Some(self.resume());
             }
             let is_spare = |control: Snapshot| control.staying() > engine.kept_workers(control);
@@ -117,7 +113,7 @@ impl Rest<'_, '_> {
             self.slot.tally.wakeups.bump();
             *self.woken = Some(Lap {
                 at,
-                tasks: self.slot.tally.completed.get(),
+                tasks: self.slot.tally.turns.get(),
             });
         })
     }

@@ -105,8 +105,7 @@ impl Idlers {
         )
     }
 
-    /// Makes a worker claimable. It ends in a fence: whoever changes something and then fences
-    /// either finds this worker, or is seen by the re-checks that the worker makes next.
+    /// Makes a worker claimable.
     #[inline]
     pub(super) fn list(&self, slot: &Slot, inbox: &mut Inbox<'_>, posture: Posture) {
         // Release, to `Slot::rests`.
@@ -115,10 +114,11 @@ impl Idlers {
         self.link(slot, posture);
     }
 
-    /// Puts a worker whose mailbox is open on the stacks for its posture.
+    /// Puts a worker whose mailbox is open on the stacks for its posture. Whoever changes something
+    /// and then fences either finds this worker, or is seen by the re-checks that it makes next.
     #[inline]
     pub(super) fn link(&self, slot: &Slot, posture: Posture) {
-        // Pairs with the fence in `IdleStack::claim`, and with those that `list` speaks of.
+        // Pairs with the fence in `IdleStack::claim`, and with those spoken of above.
         fence(SeqCst);
         let index = slot.tally.worker;
         let spins = posture == Posture::Spinning;
@@ -130,22 +130,17 @@ impl Idlers {
         }
     }
 
-    pub(super) fn iter(&self) -> impl Iterator<Item = &Slot> {
+    /// The slots whose mailboxes are open.
+    pub(super) fn idle(&self) -> impl Iterator<Item = &Slot> {
         self.slots
             .iter()
             .filter(|slot| matches!(slot.mailbox.status(), Status::Idle(_)))
     }
 
-    /// Makes up to `limit` idle workers re-read the control word and the tuning.
-    pub(super) fn rouse(&self, limit: usize) {
-        // Pairs with the fence in `list`: a worker that is passed over here sees the change itself.
-        fence(SeqCst);
-        self.iter()
-            .take(limit)
-            .for_each(|slot| slot.mailbox.rouse());
-    }
-
+    /// Makes the idle workers re-read the control word and the tuning.
     pub(super) fn rouse_all(&self) {
-        self.rouse(usize::MAX);
+        // Pairs with the fence in `link`: a worker that is passed over here sees the change itself.
+        fence(SeqCst);
+        self.idle().for_each(|slot| slot.mailbox.rouse());
     }
 }

@@ -3,7 +3,7 @@
 use super::Engine;
 use super::backlog::Lane;
 use super::context::{self, PoolId};
-use super::dispatch::RejectReason;
+use super::refusal::RejectReason;
 use crate::raw::job_set::JobSet;
 use crate::raw::piles::Hand;
 use crate::raw::runner::Runner;
@@ -32,7 +32,11 @@ impl Engine {
         let queue_is_full = control.headroom() > 0 && self.backlog.free_slots() == 0;
         if let Err(refusal) = self.place_on_worker(invitation, control, queue_is_full) {
             if refusal.reason != RejectReason::SpawnFailed || self.control.load().workers() > 0 {
-                self.backlog.sift_errands(&self.settings.hooks.panics);
+                if self.backlog.sift_errands(&self.settings.hooks.panics) {
+                    // The last worker may have seen errands that are now gone.
+                    self.look_for_quiescence();
+                    self.try_terminate();
+                }
                 drop(self.enqueue(refusal.task, Lane::Errands));
             }
         }

@@ -46,27 +46,33 @@ impl Engine {
         control.workers() > 1 && self.settings.queue_capacity >= Lookout::SHORTEST_QUEUE
     }
 
-    /// Whether sleepers are to be left asleep: there is a lookout, and another worker is awake.
+    /// Whether sleepers are to be left asleep: there is a lookout, and another worker is awake. A
+    /// pool that would sooner grow than queue spares nobody, so the lookout never owes a hire.
     #[inline]
     pub(super) fn spares_sleepers(&self, control: Snapshot) -> bool {
         self.may_have_lookout(control)
             && self.lookout.posted.load(Relaxed)
             && (1..control.workers() - 1).contains(&self.lookout.sleepers())
+            && !self.grows_before_queueing(control)
     }
 
     /// For a worker that was `woken` and has run out of work. Keeps lookout for as long as that
     /// pays, and says whether it did.
     #[cold]
     pub(super) fn keep_lookout(&self, slot: &Slot, inbox: &Inbox<'_>, woken: Lap) -> bool {
+        // A caller who has just joined this worker's result counts on finding an idle worker.
+        if slot.tally.is_finishing() && self.idlers.idle().next().is_none() {
+            return false;
+        }
         let dry = Lap {
             at: Moment::now(),
-            tasks: slot.tally.completed.get(),
+            tasks: slot.tally.turns.get(),
         };
         let storm = Storm::was_futile(woken, dry).then(|| self.lookout.storm.try_lock().ok());
         let Some(mut storm) = storm.flatten() else {
             return false;
         };
-        if !storm.is_raging(dry.at, || self.completed()) {
+        if !storm.is_raging(dry.at, || self.turns()) {
             return false;
         }
         slot.tally.end_finishing();
@@ -79,7 +85,7 @@ impl Engine {
             }
             let lap = Lap {
                 at: Moment::now(),
-                tasks: self.completed(),
+                tasks: self.turns(),
             };
             let control = self.control.load();
             let wanted = control.is_running() && control.excess() == 0 && !MODELLED;

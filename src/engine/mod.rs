@@ -6,8 +6,9 @@
 #![forbid(unsafe_code)]
 
 mod backlog;
+mod claiming;
 pub(crate) mod context;
-pub(crate) mod dispatch;
+mod dispatch;
 mod idle;
 mod idlers;
 mod invitation;
@@ -17,6 +18,7 @@ mod lookout;
 mod overflow;
 mod pacer;
 mod quiescence;
+pub(crate) mod refusal;
 pub(crate) mod room;
 mod seats;
 pub(crate) mod settings;

@@ -1,6 +1,6 @@
 //! What happens to a task that does not fit: the [`OnFull`] policies.
 
-use super::dispatch::{Admission, Refusal, RejectReason, refuse};
+use super::refusal::{Admission, Refusal, RejectReason, refuse};
 use super::settings::OnFull;
 use super::{Engine, context};
 use crate::raw::runner::Runner;

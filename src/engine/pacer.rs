@@ -10,10 +10,9 @@ use std::time::Duration;
 
 impl Engine {
     pub(crate) fn keep_hot(&self, time: Duration) {
-        let cap = self.spinner_cap(self.tuning.idle()).unwrap_or(usize::MAX);
-        if cap > 0 {
+        if self.spinner_cap(self.tuning.idle()) != Some(0) {
             self.tuning.stay_hot_until(Moment::now() + time);
-            self.idlers.rouse(cap);
+            self.idlers.rouse_all();
         }
     }
 
@@ -76,7 +75,7 @@ impl Pacer {
         let strategy = engine.tuning.idle();
         let spins = match strategy {
             IdleStrategy::Adaptive => self.find_place_to_spin(engine),
-            _ => self.seat.secure(engine, strategy) || self.seat.usurp(engine, strategy, self.now),
+            _ => self.seat.secure(engine, strategy) || self.seat.usurp(engine, strategy),
         };
         if spins {
             Posture::Spinning
@@ -99,7 +98,9 @@ impl Pacer {
             return false;
         }
         if !self.seat.secure(engine, ADAPTIVE) {
-            return self.seat.usurp(engine, ADAPTIVE, self.now);
+            let cpus_to_spare = engine.settings.max_spinners.is_some();
+            return (cpus_to_spare || self.seat.holders_are_stuck(engine, self.now))
+                && self.seat.usurp(engine, ADAPTIVE);
         }
         // A thread that was just woken may be waiting for this CPU, and in a dense stream of tasks
         // the worker never reaches the yields in its spin loop.
@@ -145,10 +146,11 @@ impl Pacer {
             unreachable!("`start_clock` comes first")
         };
         let strategy = engine.tuning.idle();
+        let is_hot = self.now < engine.tuning.hot_until();
         let plan = match strategy {
             // A model has spun its one round already.
             _ if MODELLED => SLEEP,
-            _ if self.now < engine.tuning.hot_until() => Plan::Spin,
+            _ if is_hot => Plan::Spin,
             IdleStrategy::Adaptive if engine.spinner_cap(strategy) != Some(0) => {
                 self.forecast.plan(since, self.now)
             }
@@ -157,13 +159,20 @@ impl Pacer {
             _ => SLEEP,
         };
         if plan != Plan::Spin {
-            self.seat.leave(engine);
-            plan
-        } else if self.seat.secure(engine, strategy) {
+            self.leave_seat(engine);
+            return plan;
+        }
+        let was_ordered = is_hot || strategy != IdleStrategy::Adaptive;
+        if self.seat.secure(engine, strategy) || (was_ordered && self.seat.usurp(engine, strategy))
+        {
             plan
         } else {
             SLEEP
         }
+    }
+
+    pub(super) fn leave_seat(&self, engine: &Engine) {
+        self.seat.leave(engine);
     }
 
     pub(super) fn after_spin_round(&mut self, engine: &Engine) {

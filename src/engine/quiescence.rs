@@ -35,7 +35,7 @@ impl Engine {
 
     /// For a thread that has just asked for quiescence, or emptied the backlog.
     pub(super) fn look_for_quiescence(&self) {
-        // Pairs with the fence in `Idlers::list`, and with the one after a worker is uncounted.
+        // Pairs with the fence in `Idlers::link`, and with the one after a worker is uncounted.
         fence(SeqCst);
         self.notice_quiescence();
     }
@@ -88,7 +88,9 @@ impl Engine {
             }
             rests += slot.rests();
         }
-        // A worker that is starting or leaving is counted, but has no mailbox.
-        (idle == self.control.load().workers()).then_some(rests)
+        // A worker that is starting or leaving is counted, but has no mailbox. One in excess is
+        // about to leave, and must not be there to take a task once the pool is at rest.
+        let control = self.control.load();
+        (idle == control.workers() && control.excess() == 0).then_some(rests)
     }
 }

@@ -5,28 +5,18 @@
 //! polled holds up one task's worth of room, not the line.
 
 use super::backlog::Lane;
-use super::dispatch::{Admission, Refusal, RejectReason, refuse};
+use super::refusal::{Admission, RejectReason, if_full, refuse};
 use super::{Engine, context, spin};
 use crate::raw::task::Task;
 use crate::raw::wait_list::Place;
 use crate::raw::waiter::{Waiter, own_parker};
-use crate::sys::{Moment, SeqCst, fence, fence_after_rmw};
+use crate::sys::{Moment, SeqCst, fence_after_rmw};
 use std::future::poll_fn;
 use std::sync::Arc;
 use std::task::Poll;
 
+/// In a flood room comes at once, and sleeping would cost the worker a wake-up.
 const TRIES_BEFORE_SLEEP: usize = 4;
-
-/// The task, if `admission` says that it must wait. Otherwise the final answer.
-fn still_full(admission: Admission) -> Result<Task, Admission> {
-    match admission {
-        Err(Refusal {
-            task,
-            reason: RejectReason::Full,
-        }) => Ok(task),
-        settled => Err(settled),
-    }
-}
 
 /// A submitter in line. However it leaves, those behind it move up.
 struct Applicant<'a> {
@@ -49,7 +39,7 @@ impl<'a> Applicant<'a> {
         // The worker that called this waiter can't be claimed while it runs a waker, so the task is
         // left where that worker looks next.
         if standing.called && self.engine.backlog.room_is_promised() {
-            return still_full(admission).map_or_else(
+            return if_full(admission).map_or_else(
                 |settled| settled,
                 |task| self.engine.enqueue(task, Lane::Spill),
             );
@@ -62,7 +52,7 @@ impl Drop for Applicant<'_> {
     fn drop(&mut self) {
         if self.place.is_taken() {
             let _unwoken = self.place.leave();
-            self.engine.announce_room();
+            self.engine.call_waiters(0);
         }
     }
 }
@@ -75,7 +65,7 @@ impl Engine {
         task: Task,
         deadline: impl FnOnce() -> Moment,
     ) -> Admission {
-        still_full(self.offer(task)).map_or_else(
+        if_full(self.offer(task)).map_or_else(
             |settled| settled,
             |task| self.wait_for_room(task, deadline()),
         )
@@ -83,7 +73,7 @@ impl Engine {
 
     /// Admits a task, waiting for room without blocking.
     pub(crate) async fn offer_async(self: &Arc<Self>, task: Task) -> Admission {
-        let mut waiting = match still_full(self.offer(task)) {
+        let mut waiting = match if_full(self.offer(task)) {
             Ok(task) => Some(task),
             Err(settled) => return settled,
         };
@@ -96,7 +86,7 @@ impl Engine {
             if self.would_wait_on_itself() {
                 return Poll::Ready(self.spill(task));
             }
-            still_full(applicant.attempt(task, waiter)).map_or_else(Poll::Ready, |task| {
+            if_full(applicant.attempt(task, waiter)).map_or_else(Poll::Ready, |task| {
                 waiting = Some(task);
                 Poll::Pending
             })
@@ -109,9 +99,8 @@ impl Engine {
         if deadline == Moment::NEVER && self.would_wait_on_itself() {
             return self.spill(task);
         }
-        // In a flood room comes at once, and sleeping would cost the worker a wake-up.
         for _ in (0..TRIES_BEFORE_SLEEP).take_while(|_| spin::for_room(self, deadline)) {
-            match still_full(self.admit(task, self.room.len())) {
+            match if_full(self.admit(task, self.room.len())) {
                 Ok(refused) => task = refused,
                 Err(settled) => return settled,
             }
@@ -119,7 +108,7 @@ impl Engine {
         let parker = own_parker();
         let mut applicant = Applicant::new(self);
         loop {
-            task = match still_full(applicant.attempt(task, Waiter::Thread(Arc::clone(&parker)))) {
+            task = match if_full(applicant.attempt(task, Waiter::Thread(Arc::clone(&parker)))) {
                 Ok(task) if deadline.has_passed() => return refuse(task, RejectReason::TimedOut),
                 Ok(task) => task,
                 Err(settled) => return settled,
@@ -134,7 +123,7 @@ impl Engine {
     /// Admits a task past the limit.
     pub(super) fn spill(self: &Arc<Self>, task: Task) -> Admission {
         self.enqueue(task, Lane::Spill)?;
-        if self.room.has_sleepers() && self.backlog.room_is_promised() {
+        if self.backlog.room_is_promised() {
             // While spilling goes on no room would ever come, so each spill takes a waiter along.
             self.call_waiters(1);
         }
@@ -154,7 +143,7 @@ impl Engine {
         let spoken_for = self.backlog.spilled();
         room + self
             .idlers
-            .iter()
+            .idle()
             .skip(spoken_for)
             .take(enough - room)
             .count()
@@ -174,30 +163,21 @@ impl Engine {
                 .has_sleeper_in_first(self.room_up_to(self.room.len()))
     }
 
-    /// Wakes the waiters that there is room for, after a change that made some.
-    #[inline]
-    pub(super) fn announce_room(&self) {
-        // Pairs with the fence in `Place::enlist`.
-        fence(SeqCst);
-        if self.room.has_sleepers() {
-            self.call_waiters(0);
-        }
-    }
-
-    /// [`announce_room`](Self::announce_room) for a worker that has just popped a task.
+    /// Wakes the waiters that a worker has just made room for by popping a task.
     #[inline]
     pub(super) fn announce_pop(&self) {
         // Pairs with the fence in `Place::enlist`.
         fence_after_rmw(SeqCst);
-        if self.room.has_sleepers() {
-            self.call_waiters(0);
-        }
+        self.call_waiters(0);
     }
 
-    /// Wakes the waiters that there is room for, and `promised` more.
-    #[cold]
+    /// Wakes the waiters that there is room for, and `promised` more. Since making that room, the
+    /// caller has fenced or taken the line's lock.
+    #[inline]
     pub(super) fn call_waiters(&self, promised: usize) {
-        let room = self.room_up_to(self.room.len()) + promised;
-        self.room.wake_first(room, &self.settings.hooks.panics);
+        if self.room.has_sleepers() {
+            let room = self.room_up_to(self.room.len()) + promised;
+            self.room.wake_first(room, &self.settings.hooks.panics);
+        }
     }
 }

@@ -76,17 +76,16 @@ impl Seat {
     }
 
     /// Takes the seat of a busy worker.
-    ///
-    /// A holder may be busy only because it is waiting for this very CPU, and would then wait a whole
-    /// time slice. So under the default cap, which assumes that CPUs are short, it gets a moment.
     #[cold]
-    pub(super) fn usurp(&mut self, engine: &Engine, strategy: IdleStrategy, now: Moment) -> bool {
+    pub(super) fn usurp(&mut self, engine: &Engine, strategy: IdleStrategy) -> bool {
         engine.spinner_cap(strategy) != Some(0)
-            && (engine.settings.max_spinners.is_some() || self.holders_are_stuck(engine, now))
             && self.take(engine, |holder| holder != Status::Idle(Posture::Spinning))
     }
 
-    fn holders_are_stuck(&mut self, engine: &Engine, now: Moment) -> bool {
+    /// Whether no holder has gone idle for so long that they are probably blocked. Until then, one
+    /// may be waiting for this very CPU, and would wait a whole time slice behind a usurper.
+    #[cold]
+    pub(super) fn holders_are_stuck(&mut self, engine: &Engine, now: Moment) -> bool {
         // Acquire, from `take`.
         let holders = engine.seats.0.iter().map(|seat| seat.load(Acquire));
         let seated = holders.filter(|&holder| holder != NOBODY);

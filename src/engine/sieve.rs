@@ -5,15 +5,15 @@
 
 use crate::raw::hooks::PanicSink;
 use crate::raw::task::Task;
-use crate::sys::{AtomicUsize, MODELLED, Mutex, Relaxed, UnboundedQueue, lock};
+use crate::sys::{AtomicUsize, MODELLED, Mutex, Relaxed, SeqCst, UnboundedQueue, fence, lock};
 use std::collections::VecDeque;
 use std::iter;
 
 /// Pushes go to `back`. Only a sifting fills `front`, so without one nobody takes the lock.
 pub(super) struct Sieve {
     front: Mutex<VecDeque<Task>>,
-    /// The length of `front`, and above zero throughout a sifting, so that the queue never seems
-    /// empty while its tasks are being moved.
+    /// The length of `front`. During a sifting it includes the tasks that are being moved, so that
+    /// the queue never seems shorter than it is.
     front_len: AtomicUsize,
     back: UnboundedQueue<Task>,
 }
@@ -35,9 +35,14 @@ impl Sieve {
     }
 
     pub(super) fn pop(&self) -> Option<Task> {
-        self.pop_front()
+        let task = self
+            .pop_front()
             .or_else(|| self.back.pop())
-            .or_else(|| self.pop_front())
+            .or_else(|| self.pop_front())?;
+        // Unlike the bounded queue's, this pop may end in a plain store, which `announce_pop` does
+        // not order. Pairs with the fence in `Place::enlist`.
+        fence(SeqCst);
+        Some(task)
     }
 
     fn pop_front(&self) -> Option<Task> {
@@ -54,15 +59,16 @@ impl Sieve {
         })
     }
 
-    /// Drops the spent tasks, if the queue has doubled since that was last done.
-    pub(super) fn sift(&self, panics: &PanicSink) {
+    /// Drops the spent tasks, if the queue has doubled since that was last done. Says whether it
+    /// had, in which case it may have seemed to hold tasks that it did not.
+    pub(super) fn sift(&self, panics: &PanicSink) -> bool {
         let fresh = self.back.len();
         if fresh <= Self::FEW.max(self.front_len()) {
-            return;
+            return false;
         }
         let spent: VecDeque<Task> = self.edit_front(|front| {
             // Relaxed: the pops below release it to whoever sees `back` shrink.
-            self.front_len.store(front.len().max(1), Relaxed);
+            self.front_len.store(front.len() + fresh, Relaxed);
             let tasks = front
                 .drain(..)
                 .chain(iter::from_fn(|| self.back.pop()).take(fresh));
@@ -82,6 +88,7 @@ impl Sieve {
         spent
             .into_iter()
             .for_each(|task| panics.contain(|| drop(task)));
+        true
     }
 
     #[inline]

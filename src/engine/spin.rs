@@ -59,7 +59,7 @@ fn for_time<T>(time: Duration, mut poll: impl FnMut() -> Option<T>) -> Option<T>
 
 /// Lets the other side of a flood get ahead, touching nothing that it writes.
 pub(super) fn linger(engine: &Engine) {
-    if engine.waiters_spin() {
+    if engine.waiters_spin() && engine.settings.max_spinners != Some(0) {
         for_time(Flood::LINGER, || None::<()>);
     } else {
         thread::yield_now();

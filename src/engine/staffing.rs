@@ -2,8 +2,8 @@
 
 use super::Engine;
 use super::backlog::Lane;
-use super::dispatch::{Admission, RejectReason, refuse};
 use super::launch::Hire;
+use super::refusal::{Admission, RejectReason, refuse};
 use crate::raw::control::Snapshot;
 use crate::raw::mailbox::Claim;
 use crate::raw::task::Task;
@@ -28,7 +28,6 @@ impl Engine {
     pub(super) fn grows_for_backlog(&self, control: Snapshot) -> bool {
         control.headroom() > 0
             && (self.grows_before_queueing(control) || self.backlog.spilled() > 0)
-            && !self.spares_sleepers(control)
     }
 
     /// How many workers stay however long they are idle.
@@ -54,9 +53,7 @@ impl Engine {
         };
         match Hire::new(self, Some(task)).start() {
             Ok(()) => {
-                if before.workers() >= before.core() {
-                    self.start_keep_alives();
-                }
+                self.start_keep_alives(before);
                 Ok(())
             }
             Err((mut hire, _)) => {
@@ -71,7 +68,10 @@ impl Engine {
     }
 
     /// A worker that went idle just before the pool grew saw no surplus, and set no timer.
-    fn start_keep_alives(&self) {
+    fn start_keep_alives(&self, before: Snapshot) {
+        if before.workers() < before.core() {
+            return;
+        }
         // Pairs with the fence in `Idlers::link`.
         fence(SeqCst);
         if self.idlers.may_have_one() {
@@ -83,7 +83,11 @@ impl Engine {
     #[cold]
     pub(super) fn hire_for_backlog(self: &Arc<Self>) -> bool {
         let wanted = |control| self.grows_for_backlog(control) && self.backlog.has_work(control);
-        self.control.try_hire(wanted).is_some() && self.start_or_abandon(Hire::new(self, None))
+        let hired = self.control.try_hire(wanted);
+        let started = hired.filter(|_| self.start_or_abandon(Hire::new(self, None)));
+        started
+            .map(|before| self.start_keep_alives(before))
+            .is_some()
     }
 
     /// Starts workers until there are `core` of them.
@@ -161,7 +165,7 @@ impl Engine {
     }
 
     fn announce_vacancy(&self) {
-        self.announce_room();
+        self.call_waiters(0);
         self.notice_quiescence();
         self.try_terminate();
     }
@@ -181,6 +185,6 @@ impl Engine {
                 break;
             }
         }
-        self.announce_room();
+        self.call_waiters(0);
     }
 }

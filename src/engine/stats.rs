@@ -68,19 +68,19 @@ impl Engine {
             .sum()
     }
 
-    pub(super) fn completed(&self) -> u64 {
-        self.sum(|tally| &tally.completed)
+    pub(super) fn turns(&self) -> u64 {
+        self.sum(|tally| &tally.turns)
     }
 
     pub(crate) fn stats(&self) -> Stats {
         let threads = self.control.load().workers();
         Stats {
             threads,
-            idle_threads: self.idlers.iter().take(threads).count(),
+            idle_threads: self.idlers.idle().take(threads).count(),
             peak_threads: self.totals.peak_workers.load(Relaxed).max(threads),
             queued: self.backlog.tasks(),
             panicked: self.sum(|tally| &tally.panicked),
-            completed: self.completed(),
+            completed: self.sum(|tally| &tally.completed),
             rejected: self.totals.rejected.load(Relaxed),
             handed_off: self.sum(|tally| &tally.handed_off),
             wakeups: self.sum(|tally| &tally.wakeups),

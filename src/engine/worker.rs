@@ -59,6 +59,7 @@ impl<'a> Shift<'a> {
         }
         while shift.take_turn(&runner).is_continue() {}
         slot.tally.end_finishing();
+        shift.pacer.leave_seat(engine);
         // Re-check: this worker may have been nudged towards the backlog just as it had to go.
         engine.nudge_for_backlog(engine.control.load());
         context::go_off_duty();
@@ -86,6 +87,7 @@ impl<'a> Shift<'a> {
         }
         if let Some(task) = engine.backlog.pop(control, &mut self.rotation) {
             self.flood.took_from_backlog();
+            slot.tally.turns.bump();
             slot.tally.end_finishing();
             engine.announce_pop();
             task.run_as(runner);
@@ -102,6 +104,7 @@ impl<'a> Shift<'a> {
         match self.rest() {
             Some(Mail::Task) => {
                 self.flood.took_hand_off();
+                slot.tally.turns.bump();
                 slot.tally.handed_off.bump();
                 self.inbox.run_task(runner);
             }

@@ -7,7 +7,7 @@ use super::micros;
 use crate::sys::Moment;
 use std::time::Duration;
 
-/// A count of completed tasks, and when it was read.
+/// A count of the tasks that workers have taken, and when it was read.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Lap {
     pub(crate) at: Moment,
@@ -38,6 +38,8 @@ impl Storm {
     /// The pace of a submitter that does nothing but wake workers.
     const WAKE_BOUND: Duration = micros(12);
     const SAMPLE_EVERY: Duration = micros(50);
+    /// A rate taken over longer than this says little about the present.
+    const STALE: Duration = micros(5_000);
     /// After each nap in a row that held tasks up, the next is put off four times as long, up to
     /// this many times. So few tasks ever meet one.
     const MOST_STALLS: u32 = 5;
@@ -49,6 +51,7 @@ impl Storm {
 
     /// Called after a futile wake-up. `total` counts the whole pool's tasks.
     pub(crate) fn is_raging(&mut self, now: Moment, total: impl FnOnce() -> u64) -> bool {
+        let is_recent = now.since(self.sample.at) <= Self::STALE;
         now >= self.next_sample
             && self.resample(
                 Lap {
@@ -57,6 +60,7 @@ impl Storm {
                 },
                 Self::WAKE_BOUND,
             )
+            && is_recent
     }
 
     /// Called after a nap. Says whether the workers that are awake still run as fast as any could.

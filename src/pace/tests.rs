@@ -297,5 +297,5 @@ fn naps_that_hold_tasks_up_grow_rare() {
         }
         now - stalled_at
     });
-    assert_eq!(waits, [200, 800, 3_200, 12_800, 51_200, 51_200]);
+    assert_eq!(waits, [200, 800, 3_200, 12_850, 51_250, 51_250]);
 }

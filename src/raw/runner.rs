@@ -26,6 +26,8 @@ impl Counter {
 #[derive(Default)]
 pub(crate) struct Tally {
     pub(crate) worker: usize,
+    /// Tasks taken from the backlog or the mailbox, which leaves out those run inside another.
+    pub(crate) turns: Counter,
     pub(crate) completed: Counter,
     pub(crate) panicked: Counter,
     pub(crate) handed_off: Counter,

@@ -52,11 +52,11 @@ impl<F: FnOnce() + Send> Job for Detached<F> {
     }
 }
 
-/// Each function moves the job out of the storage that it is given. `is_spent` withdraws it if
-/// asked, and puts it back.
+/// Each function moves the job out of the storage that it is given. `review` withdraws it if
+/// asked, puts it back, and says whether it is spent.
 struct VTable {
     run: unsafe fn(*const Storage, &Runner<'_>),
-    is_spent: unsafe fn(*mut Storage, bool) -> bool,
+    review: unsafe fn(*mut Storage, bool) -> bool,
     drop: unsafe fn(*const Storage),
     type_id: fn() -> TypeId,
 }
@@ -66,7 +66,7 @@ impl VTable {
         Self {
             // SAFETY: each caller gives up a storage that holds a `J`.
             run: |storage, runner| unsafe { take::<J>(storage) }.run(runner),
-            is_spent: |storage, withdraw| {
+            review: |storage, withdraw| {
                 // SAFETY: as above.
                 let job = ManuallyDrop::new(unsafe { take::<J>(storage) });
                 if withdraw {
@@ -201,14 +201,14 @@ impl Task {
     /// Takes the task out of the pool. `None` if there is nothing left to run.
     pub(crate) fn withdraw(mut self) -> Option<Self> {
         // SAFETY: the vtable matches the storage.
-        let is_spent = unsafe { (self.vtable.is_spent)(&mut self.storage, true) };
+        let is_spent = unsafe { (self.vtable.review)(&mut self.storage, true) };
         (!is_spent).then_some(self)
     }
 
     /// Whether running it would do nothing.
     pub(crate) fn is_spent(&mut self) -> bool {
         // SAFETY: the vtable matches the storage.
-        unsafe { (self.vtable.is_spent)(&mut self.storage, false) }
+        unsafe { (self.vtable.review)(&mut self.storage, false) }
     }
 }
 

@@ -86,6 +86,7 @@ impl WaitList {
     }
 
     /// Wakes those among the first `count` that sleep, one by one outside the lock.
+    #[cold]
     pub(crate) fn wake_first(&self, count: usize, panics: &PanicSink) {
         let mut numbers = lock(&self.line).first_numbers(count);
         while let Some(waiter) = self.edit(|line| line.call_next(&mut numbers)) {

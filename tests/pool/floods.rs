@@ -1,6 +1,6 @@
 //! What a flood of tiny tasks leaves behind: lingering workers, a lookout, spared sleepers.
 
-use handoff_pool::Submitter;
+use handoff_pool::{IdleStrategy, Pool, Submitter};
 
 use crate::support::*;
 
@@ -15,11 +15,16 @@ fn flood(pool: &Submitter, tally: &Tally) -> usize {
 #[test]
 fn tasks_that_wait_for_each_other_all_start_in_the_middle_of_a_flood() {
     watched(|| {
-        for strategy in STRATEGIES {
-            let (pool, tally) = (
-                fixed(WORKERS, 1024).idle(strategy).build().unwrap(),
-                Tally::new(),
-            );
+        let growing = [
+            fixed(WORKERS, 1024).prestart(false),
+            elastic(1, WORKERS, 1024).grow_first(true),
+        ];
+        for builder in STRATEGIES
+            .map(|idle| fixed(WORKERS, 1024).idle(idle))
+            .into_iter()
+            .chain(growing)
+        {
+            let (pool, tally) = (builder.build().unwrap(), Tally::new());
             let mut sent = 0;
             for _ in 0..scaled(5) {
                 sent += flood(&pool, &tally);
@@ -42,5 +47,43 @@ fn admission_is_exact_after_a_flood() {
             flood(&pool, &Tally::new());
             assert_full_capacity(&pool);
         }
+    });
+}
+
+#[test]
+fn children_run_in_place_do_not_keep_a_worker_on_lookout() {
+    watched(|| {
+        let (pool, tally) = (Pool::new(2).unwrap(), Tally::new());
+        let (inside, seen) = (pool.submitter(), tally.clone());
+        let parent = pool.submit(move || {
+            while seen.runs() == 0 {
+                inside.submit(|| ()).unwrap().join().unwrap();
+            }
+        });
+        eventually("children have run", || {
+            pool.stats().completed >= scaled(10_000) as u64
+        });
+        pool.execute(tally.task()).unwrap();
+        parent.unwrap().join().unwrap();
+        assert_eq!(tally.runs(), 1);
+    });
+}
+
+#[test]
+fn a_lone_caller_finds_its_worker_after_a_flood() {
+    watched(|| {
+        let pool = Pool::builder()
+            .threads(2)
+            .idle(IdleStrategy::Park)
+            .build()
+            .unwrap();
+        flood(&pool, &Tally::new());
+        pool.wait_idle();
+        let gate = occupy(&pool, 1);
+        for _ in 0..scaled(2_000) {
+            pool.submit(|| ()).unwrap().join().unwrap();
+            pool.try_handoff(|| ()).unwrap();
+        }
+        gate.open();
     });
 }

@@ -1,6 +1,8 @@
 //! A task on its way to a worker that is on its way to sleep.
 
-use crate::support::{Data, Held, Probe, Search, Signal, beside, one_worker, race, workers};
+use crate::support::{
+    Held, Probe, Search, Signal, beside, one_worker, race, two_tasks_start_in_order, workers,
+};
 use modelled_pool::{IdleStrategy, Pool};
 
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -59,32 +61,19 @@ fn a_hand_off_against_falling_asleep() {
     });
 }
 
-fn two_tasks_start_in_order(idle: IdleStrategy) {
-    Search::preempting(2).check(move || {
-        let pool = one_worker(2).idle(idle).build().unwrap();
-        let (held, turn, last) = (Held::worker_of(&pool), Data::default(), Probe::default());
-        let (second_turn, finish) = (turn.clone(), last.task());
-        race(|| {
-            held.release();
-            pool.execute(move || assert_eq!(turn.bump(), 0)).unwrap();
-            let second = move || {
-                assert_eq!(second_turn.bump(), 1);
-                finish();
-            };
-            pool.execute(second).unwrap();
-            last.wait();
-        });
-    });
+fn order_holds(idle: IdleStrategy) {
+    Search::preempting(2)
+        .check(move || two_tasks_start_in_order(&one_worker(2).idle(idle).build().unwrap()));
 }
 
 #[test]
 fn a_hand_off_to_a_sleeper_does_not_overtake_the_queue() {
-    two_tasks_start_in_order(IdleStrategy::Park);
+    order_holds(IdleStrategy::Park);
 }
 
 #[test]
 fn a_hand_off_to_a_spinner_does_not_overtake_the_queue() {
-    two_tasks_start_in_order(IdleStrategy::Spin);
+    order_holds(IdleStrategy::Spin);
 }
 
 #[test]

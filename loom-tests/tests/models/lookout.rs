@@ -35,3 +35,16 @@ fn wait_idle_outlasts_the_lookout() {
         end.raise();
     });
 }
+
+#[test]
+fn the_worker_that_a_lone_caller_joined_keeps_no_lookout() {
+    Search::preempting(2).check(|| {
+        let pool = workers(2, 2, ROOMY).build().unwrap();
+        let busy = Held::worker_of(&pool);
+        race(|| {
+            pool.submit(|| {}).unwrap().join().unwrap();
+            pool.try_handoff(|| {}).unwrap();
+        });
+        busy.release();
+    });
+}

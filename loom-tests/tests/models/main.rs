@@ -1,4 +1,4 @@
-//! Model checks of the shipped source. `docs/loom.md` says how to run them deeper.
+//! Model checks of the shipped source. `docs/verification.md` says how to run them deeper.
 
 mod support;
 

@@ -1,6 +1,8 @@
 //! Changing the limits while workers come and go.
 
-use crate::support::{Held, Probe, SOON, Search, Signal, beside, one_worker, race, workers};
+use crate::support::{
+    Held, Probe, SOON, Search, Signal, beside, one_worker, race, wait_until_others_block, workers,
+};
 
 #[test]
 fn a_higher_core_against_retirement() {
@@ -12,7 +14,7 @@ fn a_higher_core_against_retirement() {
             pool.resize(1, 1).unwrap();
             pool.wait_idle();
         });
-        crate::support::wait_until_others_block();
+        wait_until_others_block();
         pool.wait_idle();
         assert_eq!(pool.stats().threads, 1);
     });
@@ -88,6 +90,20 @@ fn a_resize_against_shutdown() {
             assert!(pool.wait_terminated(std::time::Duration::MAX));
             assert_eq!(pool.stats().threads, 0);
             resizer.join().unwrap();
+        });
+    });
+}
+
+#[test]
+fn wait_idle_outlasts_a_shrink() {
+    Search::preempting(1).check(|| {
+        let pool = workers(2, 2, 0).build().unwrap();
+        let held = Held::worker_of(&pool);
+        race(|| {
+            held.release();
+            pool.resize(1, 1).unwrap();
+            pool.wait_idle();
+            assert_eq!(pool.stats().threads, 1);
         });
     });
 }

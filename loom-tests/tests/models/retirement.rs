@@ -1,6 +1,8 @@
 //! Keep-alives that run out while tasks arrive.
 
-use crate::support::{Data, Held, Probe, SOON, Search, race, workers};
+use crate::support::{
+    Data, Held, Probe, SOON, Search, Signal, race, two_tasks_start_in_order, workers,
+};
 use modelled_pool::{Builder, IdleStrategy, Pool};
 use std::time::Duration;
 
@@ -62,18 +64,7 @@ fn a_retiring_worker_causes_no_refusal() {
 fn order_holds_from_one_worker_to_its_successor() {
     Search::preempting(2).check(|| {
         let (pool, _) = fleeting(workers(0, 1, 2));
-        let (held, turn, last) = (Held::worker_of(&pool), Data::default(), Probe::default());
-        let (second_turn, finish) = (turn.clone(), last.task());
-        race(|| {
-            held.release();
-            pool.execute(move || assert_eq!(turn.bump(), 0)).unwrap();
-            let second = move || {
-                assert_eq!(second_turn.bump(), 1);
-                finish();
-            };
-            pool.execute(second).unwrap();
-            last.wait();
-        });
+        two_tasks_start_in_order(&pool);
     });
 }
 
@@ -121,6 +112,19 @@ fn a_shorter_keep_alive_reaches_a_worker_that_is_going_to_sleep() {
 }
 
 #[test]
+fn a_worker_that_stayed_for_one_whose_notice_is_revoked_still_expires() {
+    Search::preempting(2).check(|| {
+        let ((pool, held, stopped), end) = (with_surplus(SOON), Signal::default());
+        held.iter().for_each(Held::release);
+        race(|| {
+            drop(pool.try_handoff(end.blocker()));
+            stopped.wait();
+        });
+        end.raise();
+    });
+}
+
+#[test]
 fn a_dead_entry_at_the_bottom_of_the_stack_does_not_block_growth() {
     Search::preempting(1).check(|| {
         let (pool, held, stopped) = with_surplus(SOON);
@@ -137,10 +141,7 @@ fn a_dead_entry_at_the_bottom_of_the_stack_does_not_block_growth() {
 #[test]
 fn a_worker_that_goes_idle_as_the_pool_grows_still_expires() {
     Search::preempting(2).expect([false, true], || {
-        let (stopped, end) = (
-            crate::support::Signal::default(),
-            crate::support::Signal::default(),
-        );
+        let (stopped, end) = (Signal::default(), Signal::default());
         let hook = stopped.clone();
         let builder = workers(1, 2, 0).keep_alive(SOON);
         let pool = builder

@@ -1,7 +1,7 @@
 //! Submitters that wait for room, as threads and as futures.
 
 use crate::support::{
-    Data, Held, Probe, SOON, Search, beside, block_on, one_worker, poll_once, race,
+    Data, Held, Probe, SOON, Search, Signal, beside, block_on, one_worker, poll_once, race,
     wait_until_others_block,
 };
 use modelled_pool::{Pool, RejectReason};
@@ -92,6 +92,20 @@ fn a_higher_max_admits_a_waiter(capacity: usize) {
         waiter.join().unwrap();
     });
     held.release();
+}
+
+#[test]
+fn a_pop_admits_a_waiter_although_its_task_blocks() {
+    Search::preempting(3).check(|| {
+        let (pool, end) = (one_worker(1).build().unwrap(), Signal::default());
+        let held = Held::worker_of(&pool);
+        pool.execute(end.blocker()).unwrap();
+        race(|| {
+            held.release();
+            pool.execute(|| {}).unwrap();
+        });
+        end.raise();
+    });
 }
 
 /// With no queue the room is a worker, and the protocol differs, so each model runs both ways.

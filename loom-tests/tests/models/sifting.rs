@@ -1,6 +1,6 @@
 //! Clearing out spent tasks hides no live one. A model sifts as soon as two tasks wait.
 
-use crate::support::{Data, Held, Probe, Search, Signal, one_worker, race, workers};
+use crate::support::{Data, Held, Probe, Search, Signal, beside, one_worker, race, workers};
 use modelled_pool::Submitter;
 
 /// Spills `task`, and then a child that is run in place, which sifts the spill.
@@ -54,5 +54,22 @@ fn sifting_against_shutdown_now() {
         });
         drop(pool);
         assert_eq!(runs.get(), 1);
+    });
+}
+
+#[test]
+fn an_outside_sifting_against_termination() {
+    Search::preempting(1).check(|| {
+        let pool = one_worker(1).build().unwrap();
+        let held = Held::worker_of(&pool);
+        let open_scope = |pool: &Submitter| pool.scope(|scope| drop(scope.spawn(|| {})));
+        (0..2).for_each(|_| open_scope(&pool));
+        let owner = beside(&pool, open_scope);
+        held.release();
+        race(|| {
+            pool.shutdown();
+            assert!(pool.wait_terminated(std::time::Duration::MAX));
+            owner.join().unwrap();
+        });
     });
 }

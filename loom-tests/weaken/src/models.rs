@@ -48,7 +48,7 @@ pub fn copy_with_switches(root: &Path) -> Result<(PathBuf, Vec<Mutant>)> {
             let mut text = fs::read_to_string(&path)?;
             match relative.strip_prefix("src") {
                 Ok(file) if file == Path::new("sys/mod.rs") => text += SWITCH,
-                Ok(file) if !file.starts_with("sys") => {
+                Ok(file) if !file.starts_with("sys") && file.extension() == Some("rs".as_ref()) => {
                     text = instrument(&file.to_string_lossy(), &text, &mut mutants)?;
                 }
                 _ => {}

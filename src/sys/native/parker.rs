@@ -10,7 +10,7 @@ const IN_TIMED_PARK: u32 = 3;
 
 static WAKES: CachePadded<AtomicU32> = CachePadded::new(AtomicU32::new(0));
 
-/// Changes each time that any pool in the process has woken a thread.
+/// Changes each time that any pool in the process unparks a thread, whether or not it was asleep yet.
 #[inline]
 pub(crate) fn wake_count() -> u32 {
     WAKES.load(Relaxed)

@@ -40,3 +40,19 @@ fn two_pushes_are_each_refused_or_waited_for() {
 fn a_refused_submitter_sees_why() {
     publishes(Gate::default, Gate::close, |gate| gate.enter().is_none());
 }
+
+#[test]
+fn a_second_closer_sees_the_last_push_too() {
+    Search::EXHAUSTIVE.expect([0, 1], || {
+        let shared = Arc::<(Gate, Data)>::default();
+        let close = |(gate, pushed): &(Gate, Data)| {
+            gate.close();
+            pushed.get()
+        };
+        let push_first = |(gate, pushed): &(Gate, Data)| {
+            push(gate, pushed);
+            gate.close();
+        };
+        duel(&shared, push_first, close).1
+    });
+}

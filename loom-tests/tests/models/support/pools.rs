@@ -1,6 +1,6 @@
 //! Pools in the states that races start from.
 
-use super::Signal;
+use super::{Data, Probe, Signal, race};
 use loom::thread::{self, JoinHandle};
 use modelled_pool::{Builder, Pool, Submitter};
 use std::io;
@@ -71,4 +71,20 @@ impl Held {
 /// Outside a race, loom runs another thread until it blocks before it comes back to this one.
 pub fn wait_until_others_block() {
     thread::yield_now();
+}
+
+/// Submits two tasks as the pool's only worker finishes another.
+pub fn two_tasks_start_in_order(pool: &Submitter) {
+    let (held, turn, last) = (Held::worker_of(pool), Data::default(), Probe::default());
+    let (second_turn, finish) = (turn.clone(), last.task());
+    race(|| {
+        held.release();
+        pool.execute(move || assert_eq!(turn.bump(), 0)).unwrap();
+        let second = move || {
+            assert_eq!(second_turn.bump(), 1);
+            finish();
+        };
+        pool.execute(second).unwrap();
+        last.wait();
+    });
 }

@@ -3,6 +3,7 @@
 use crate::support::{
     Held, Probe, SOON, Search, Signal, beside, one_worker, race, wait_until_others_block, workers,
 };
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 #[test]
 fn a_higher_core_against_retirement() {
@@ -104,6 +105,33 @@ fn wait_idle_outlasts_a_shrink() {
             pool.resize(1, 1).unwrap();
             pool.wait_idle();
             assert_eq!(pool.stats().threads, 1);
+        });
+    });
+}
+
+#[test]
+fn a_nudged_worker_that_must_leave_passes_the_nudge_on() {
+    Search::preempting(1).check(|| {
+        let (end, starts) = (Signal::default(), AtomicUsize::new(0));
+        let block = end.clone();
+        // The third start fails, once both workers are asleep. So its task is queued, with a nudge.
+        let builder = workers(3, 3, 1)
+            .prestart(false)
+            .spawner(move |thread, worker| {
+                if starts.fetch_add(1, Relaxed) < 2 {
+                    return thread.spawn(|| worker.run());
+                }
+                end.raise();
+                (0..3).for_each(|_| wait_until_others_block());
+                Err(std::io::Error::other("out of threads"))
+            });
+        let (pool, probe) = (builder.build().unwrap(), Probe::default());
+        (0..2).for_each(|_| pool.execute(block.blocker()).unwrap());
+        pool.execute(probe.task()).unwrap();
+        assert_eq!(pool.stats().queued, 1);
+        race(|| {
+            pool.resize(1, 1).unwrap();
+            probe.wait();
         });
     });
 }

@@ -17,10 +17,8 @@ pub(super) const MAX_QUEUE_CAPACITY: usize = 1 << 24;
 /// let error = handoff_pool::Pool::new(0).unwrap_err();
 /// assert_eq!(error.to_string(), "`threads` is 0, but must be from 1 to 10000");
 /// ```
-#[derive(Debug)]
 pub struct ConfigError(Fault);
 
-#[derive(Debug)]
 pub(super) enum Fault {
     OutOfRange {
         setting: &'static str,
@@ -98,6 +96,24 @@ impl fmt::Display for ConfigError {
                 "a worker thread could not be started; check `stack_size`, `spawner` and the limit on threads",
             ),
         }
+    }
+}
+
+/// Shows the message, since this is what `unwrap` and a failing `main` print.
+impl fmt::Debug for ConfigError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut fields = f.debug_tuple("ConfigError");
+        fields.field(&format_args!("{self}"));
+        if let Some(source) = self.source() {
+            fields.field(&source);
+        }
+        fields.finish()
+    }
+}
+
+impl From<ConfigError> for io::Error {
+    fn from(error: ConfigError) -> Self {
+        Self::other(error)
     }
 }
 
@@ -265,3 +281,9 @@ impl fmt::Debug for JoinError {
 }
 
 impl Error for JoinError {}
+
+impl From<JoinError> for io::Error {
+    fn from(error: JoinError) -> Self {
+        Self::other(error)
+    }
+}

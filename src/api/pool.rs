@@ -72,6 +72,8 @@ impl Pool {
     }
 
     /// Refuses new tasks and lets the accepted ones finish. Does not wait for them.
+    ///
+    /// Unlike dropping the pool, it also refuses what those tasks submit.
     pub fn shutdown(&self) {
         self.engine.shutdown();
     }
@@ -135,7 +137,7 @@ impl Pool {
     /// # Errors
     ///
     /// If `max` is not from 1 to 10,000, or `core` is above it. A thread that fails to start is no
-    /// error: a later submit tries again.
+    /// error: a later submit tries again. Nor is a pool that is shut down, which stays so.
     ///
     /// ```
     /// let pool = handoff_pool::Pool::new(1)?;

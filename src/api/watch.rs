@@ -79,7 +79,8 @@ impl Submitter {
     ///
     /// # Panics
     ///
-    /// On one of this pool's own workers, where it could never return.
+    /// On one of this pool's own workers, where it could never return. Any scoped task, and any
+    /// item of `for_each`, may run on one.
     #[track_caller]
     pub fn wait_idle(&self) {
         self.forbid_on_own_worker("wait_idle");

@@ -21,7 +21,7 @@ impl fmt::Display for RejectReason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::Full => {
-                "the pool is full; retry later, or raise `queue_capacity` or `max_threads`"
+                "the pool is full (for `try_handoff`: has no idle worker); retry later, or give it more threads or a longer queue"
             }
             Self::ShutDown => {
                 "the pool is shut down; keep the `Pool` running while tasks are submitted"
@@ -30,7 +30,7 @@ impl fmt::Display for RejectReason {
                 "the pool stayed full until the time-out; retry later, or wait longer"
             }
             Self::SpawnFailed => {
-                "a worker thread could not be started; retry, or check the thread and memory limits"
+                "a worker thread could not be started; check `stack_size`, `spawner` and the limit on threads"
             }
         })
     }

@@ -12,7 +12,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Stats {
-    /// Live workers.
+    /// Workers, including those that are starting or stopping.
     pub threads: usize,
     /// Workers waiting for a task, whether spinning or asleep. One may be counted a moment
     /// before a submitter can reach it.
@@ -23,7 +23,7 @@ pub struct Stats {
     pub queued: usize,
     /// Tasks that workers have run, those that panicked included. Scoped tasks are not counted.
     pub completed: u64,
-    /// Tasks that panicked on a worker.
+    /// Tasks that panicked on a worker. Scoped tasks are not counted.
     pub panicked: u64,
     /// Tasks handed back, run by their caller, evicted, or given to a handler.
     pub rejected: u64,

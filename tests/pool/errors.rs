@@ -76,3 +76,14 @@ fn a_join_error_says_what_happened() {
         }
     });
 }
+
+#[test]
+fn every_error_converts_to_an_io_error_and_unwrap_shows_the_advice() {
+    fn run(threads: usize, task: fn()) -> std::io::Result<()> {
+        Ok(handoff_pool::Pool::new(threads)?.submit(task)?.join()?)
+    }
+    watched(|| {
+        assert!(format!("{:?}", run(0, || ())).contains("must be from 1 to 10000"));
+        assert!(format!("{:?}", run(1, || boom("no luck"))).contains("the task panicked: no luck"));
+    });
+}

@@ -181,3 +181,37 @@ fn adaptive_does_not_spin_on_one_cpu_even_when_kept_hot() {
         observed.await_spinners(0);
     });
 }
+
+#[test]
+fn callers_that_wait_for_long_sleep() {
+    let waits: [fn(&Pool, &Gate); 4] = [
+        |pool, gate| (0..2).for_each(|_| pool.execute(gate.task()).unwrap()),
+        |pool, gate| pool.submit(gate.task()).unwrap().join().unwrap(),
+        |pool, gate| {
+            pool.execute(gate.task()).unwrap();
+            pool.wait_idle();
+        },
+        |pool, gate| {
+            pool.scope(|scope| {
+                scope.spawn(gate.task());
+                gate.await_arrivals(1);
+            });
+        },
+    ];
+    watched(move || {
+        for wait in waits {
+            let (pool, gate, caller) = (
+                fixed(1, 0).build().unwrap(),
+                Gate::new(),
+                OsThread::current(),
+            );
+            std::thread::scope(|scope| {
+                scope.spawn(|| {
+                    let _release = on_drop(|| gate.open());
+                    Observed::await_steady("the caller sleeps", 5 * BRIEF, || caller.is_asleep());
+                });
+                wait(&pool, &gate);
+            });
+        }
+    });
+}

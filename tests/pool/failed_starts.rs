@@ -281,3 +281,46 @@ fn a_spawner_can_wrap_the_worker_and_call_back_into_the_pool() {
         assert_eq!(log.take(), ["enter", "first", "from the spawner", "leave"]);
     });
 }
+
+#[test]
+fn a_pool_that_fails_to_grow_is_full_unless_it_would_block_or_has_no_worker() {
+    watched(|| {
+        let cases = [
+            (1, OnFull::CallerRuns, None),
+            (1, OnFull::Block, Some(RejectReason::SpawnFailed)),
+            (0, OnFull::CallerRuns, Some(RejectReason::SpawnFailed)),
+        ];
+        for (workers, policy, expected) in cases {
+            let spawner = Starts::failing_after(workers, Fault::Error).spawner();
+            let pool = elastic(workers, 2, 0)
+                .on_full(policy)
+                .spawner(spawner)
+                .build()
+                .unwrap();
+            let (gate, tally) = (occupy(&pool, workers), Tally::new());
+            let reason = pool
+                .execute(tally.task())
+                .err()
+                .map(|refusal| refusal.reason());
+            assert_eq!(
+                (reason, tally.runs()),
+                (expected, usize::from(expected.is_none()))
+            );
+            gate.open();
+        }
+    });
+}
+
+#[test]
+fn a_scoped_task_whose_thread_fails_goes_to_the_worker_that_there_is() {
+    watched(|| {
+        let spawner = Starts::failing_after(1, Fault::Error).spawner();
+        let pool = elastic(1, 2, 0).spawner(spawner).build().unwrap();
+        let (gate, tally) = (occupy(&pool, 1), Tally::new());
+        pool.scope(|scope| {
+            scope.spawn(tally.task());
+            gate.open();
+            tally.await_runs(1);
+        });
+    });
+}

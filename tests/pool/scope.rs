@@ -278,3 +278,16 @@ fn a_result_whose_destructor_panics_does_not_end_the_scope_early() {
         );
     });
 }
+
+#[test]
+fn a_scope_grows_a_pool_whose_queue_is_full() {
+    watched(|| {
+        let pool = elastic(1, 2, 0).build().unwrap();
+        let (gate, tally) = (occupy(&pool, 1), Tally::new());
+        pool.scope(|scope| {
+            scope.spawn(tally.task());
+            tally.await_runs(1);
+        });
+        gate.open();
+    });
+}

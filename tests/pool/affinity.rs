@@ -105,3 +105,28 @@ fn workers_keep_to_the_cpus_that_the_pool_was_built_with() {
         );
     });
 }
+
+#[test]
+fn a_spawners_own_pinning_stands() {
+    watched(|| {
+        let cpu = allowed_cpus()[0];
+        let builder = fixed(1, 0).spawner(move |thread, worker| {
+            thread.spawn(move || {
+                pin_this_thread(cpu);
+                worker.run();
+            })
+        });
+        assert_eq!(placed(builder).1.take(), [(0, vec![cpu])]);
+    });
+}
+
+#[test]
+fn a_worker_that_moves_off_its_submitters_cpu_keeps_all_its_cpus() {
+    watched(|| {
+        let (cpus, pool) = (allowed_cpus(), Pool::new(1).unwrap());
+        pin_this_thread(cpus[0]);
+        for _ in 0..2_000 {
+            assert_eq!(on_worker(&pool, |_| allowed_cpus()), cpus);
+        }
+    });
+}

@@ -26,7 +26,9 @@ fn submit_against_expiry(capacity: usize, idle: IdleStrategy) {
             pool.execute(probe.task()).unwrap();
             probe.wait();
         });
-        starts.get()
+        // A worker that was hired for the task may start after another has run it.
+        drop(pool);
+        starts.get().min(2)
     });
 }
 
@@ -56,7 +58,9 @@ fn a_retiring_worker_causes_no_refusal() {
             pool.try_execute(probe.task()).unwrap();
             probe.wait();
         });
-        starts.get()
+        // A worker that was hired for the task may start after another has run it.
+        drop(pool);
+        starts.get().min(2)
     });
 }
 

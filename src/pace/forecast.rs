@@ -17,6 +17,8 @@ pub(crate) enum Plan {
 pub(crate) struct Forecast {
     /// The latest idle gaps, newest first.
     gaps: [Duration; 8],
+    /// When the latest gap that was not short ended.
+    stream_since: Moment,
     rhythm: Rhythm,
     crowding: Crowding,
     /// How late a timed sleep ends, at about its 90th percentile.
@@ -33,6 +35,8 @@ impl Forecast {
     const BRIEF_SPIN: Duration = micros(5);
     /// An arrival after a shorter gap is part of a burst, not the start of a tick.
     const BURST_GAP: Duration = micros(150);
+    /// The longest stall of a submitter that a stream can earn the right to spin through.
+    const LONGEST_STALL: Duration = micros(2_000);
     const SHORTEST_NAP: Duration = micros(20);
     const LONGEST_OVERSLEEP: Duration = micros(500);
 
@@ -40,6 +44,7 @@ impl Forecast {
         let (rhythm, crowding) = Default::default();
         Self {
             gaps: [Duration::MAX; 8],
+            stream_since: Moment::NEVER,
             rhythm,
             crowding,
             oversleep: micros(80),
@@ -51,7 +56,8 @@ impl Forecast {
         if !self.crowding.allows_spinning(now) {
             return Plan::SleepUntil(Moment::NEVER);
         }
-        if self.wakes_beside_submitter == 0 && now.since(idle_since) < self.spin_budget() {
+        if self.wakes_beside_submitter == 0 && now.since(idle_since) < self.spin_budget(idle_since)
+        {
             return Plan::Spin;
         }
         match self
@@ -74,7 +80,7 @@ impl Forecast {
     pub(crate) fn wants_own_cpu(&self, now: Moment) -> bool {
         self.wakes_beside_submitter >= 4
             && self.crowding.allows_spinning(now)
-            && self.spin_budget() > Self::BRIEF_SPIN
+            && self.spin_budget(now) > Self::BRIEF_SPIN
     }
 
     pub(crate) fn tried_to_move(&mut self, moved: bool) {
@@ -86,15 +92,17 @@ impl Forecast {
         self.wakes_beside_submitter = if beside_submitter { streak } else { 0 };
     }
 
-    /// Long enough to cover the recent short gaps, if short gaps are the rule.
-    fn spin_budget(&self) -> Duration {
+    /// Long enough to cover the recent short gaps, if short gaps are the rule. A long stream of them
+    /// earns more, an eighth of its own length, so that a hiccup does not cost it a wake-up.
+    fn spin_budget(&self, idle_since: Moment) -> Duration {
         let is_short = |gap: &&Duration| **gap <= Self::SHORT_GAP;
         let short = || self.gaps.iter().filter(is_short);
         let pays = 2 * short().count() >= self.gaps.len()
             || self.gaps[..2].iter().all(|gap| is_short(&gap));
         match short().max() {
             Some(&longest) if pays => {
-                (2 * longest + 4 * Self::BRIEF_SPIN).min(Self::SHORT_GAP + micros(50))
+                let usual = (2 * longest + 4 * Self::BRIEF_SPIN).min(Self::SHORT_GAP + micros(50));
+                usual.max((idle_since.since(self.stream_since) / 8).min(Self::LONGEST_STALL))
             }
             _ => Self::BRIEF_SPIN,
         }
@@ -109,6 +117,9 @@ impl Forecast {
     pub(crate) fn arrived(&mut self, idle_since: Moment, at: Moment) {
         let gap = at.since(idle_since);
         self.remember(gap);
+        if gap > Self::SHORT_GAP || self.stream_since == Moment::NEVER {
+            self.stream_since = at;
+        }
         if gap > Self::BURST_GAP {
             self.rhythm.tick(at);
         }

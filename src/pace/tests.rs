@@ -234,6 +234,15 @@ fn a_flood_needs_a_run_of_queued_tasks_and_lasts_while_lingering_pays() {
 }
 
 #[test]
+fn a_long_stream_is_spun_through_a_hiccup_and_a_short_burst_is_not() {
+    for (tasks, spins) in [(2_000, true), (20, false)] {
+        let mut worker = Simulation::new();
+        (1..=tasks).for_each(|task| _ = worker.idle_until(Moment(task * 10 * MICROSECOND)));
+        assert_eq!(worker.idle_until(worker.now + micros(1_000)), spins);
+    }
+}
+
+#[test]
 fn a_worker_beside_its_submitter_sleeps_and_then_moves_if_spinning_would_pay() {
     for (gap, moves) in [(20, true), (5_000, false)] {
         let (mut forecast, now) = (Forecast::new(), Moment::default());

@@ -122,13 +122,15 @@ fn a_nudged_worker_that_must_leave_passes_the_nudge_on() {
                     return thread.spawn(|| worker.run());
                 }
                 end.raise();
-                (0..3).for_each(|_| wait_until_others_block());
+                // The newest thread runs last.
+                loom::thread::spawn(|| {}).join().unwrap();
                 Err(std::io::Error::other("out of threads"))
             });
         let (pool, probe) = (builder.build().unwrap(), Probe::default());
         (0..2).for_each(|_| pool.execute(block.blocker()).unwrap());
+        pool.execute(probe.task()).unwrap();
+        assert_eq!(pool.stats().queued, 1);
         race(|| {
-            pool.execute(probe.task()).unwrap();
             pool.resize(1, 1).unwrap();
             probe.wait();
         });

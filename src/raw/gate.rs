@@ -12,7 +12,7 @@ const PASS: usize = 2;
 /// Knows of the pushes in flight, so that a shutdown can wait for the last one to land.
 ///
 /// There are two ways in. The turnstile takes one submitter at a time, who can therefore leave with
-/// a plain store; that saves a quarter of the cost of a push. The others are counted. For each way,
+/// a plain store; that saves a push one locked instruction. The others are counted. For each way,
 /// entering and closing are read-modify-writes on one word, so a push is refused or waited for.
 #[derive(Default)]
 pub(crate) struct Gate {

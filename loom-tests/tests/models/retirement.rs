@@ -28,7 +28,7 @@ fn submit_against_expiry(capacity: usize, idle: IdleStrategy) {
         });
         // A worker that was hired for the task may start after another has run it.
         drop(pool);
-        starts.get().min(2)
+        starts.get()
     });
 }
 
@@ -60,7 +60,7 @@ fn a_retiring_worker_causes_no_refusal() {
         });
         // A worker that was hired for the task may start after another has run it.
         drop(pool);
-        starts.get().min(2)
+        starts.get()
     });
 }
 

@@ -5,6 +5,7 @@ use super::backlog::Lane;
 use super::refusal::{Admission, RejectReason, if_full, refuse};
 use super::{Engine, context};
 use crate::raw::control::{Phase, Snapshot};
+use crate::raw::gate::Pass;
 use crate::raw::mailbox::Claim;
 use crate::raw::task::Task;
 use crate::sys::{Backoff, SeqCst, fence_after_rmw};
@@ -18,26 +19,39 @@ fn deliver(worker: Claim<'_>, task: Task) -> Admission {
 
 impl Engine {
     /// Admits a task without waiting for room.
-    #[inline]
+    ///
+    /// The task stays where it is until its way is known. Copying it any earlier would stall on the
+    /// stores that have just built it.
+    #[inline(always)]
     pub(crate) fn offer(self: &Arc<Self>, task: Task) -> Admission {
-        match self.claim_top_spinner() {
-            Some(worker) => deliver(worker, task),
-            None => self.offer_under_load(task),
+        if let Some(worker) = self.claim_top_spinner() {
+            deliver(worker, task)
+        } else if let Some(pass) = self.pass_under_load() {
+            self.queue_or_admit(pass, task)
+        } else {
+            self.admit(task, self.room.len())
         }
     }
 
     /// With every worker busy the queue is the first place left, so it is tried directly.
     #[inline(never)]
-    fn offer_under_load(self: &Arc<Self>, mut task: Task) -> Admission {
+    fn pass_under_load(&self) -> Option<Pass<'_>> {
         let control = self.control.load();
         let workers_first = self.may_claim_one(control) || self.grows_before_queueing(control);
-        if control.is_running() && !workers_first && self.room.len() == 0 {
-            match self.enqueue(task, Lane::Queue) {
-                Ok(()) => return Ok(()),
-                Err(refusal) => task = refusal.task,
+        (control.is_running() && !workers_first && self.room.len() == 0).then(|| self.gate.enter())?
+    }
+
+    #[inline(never)]
+    fn queue_or_admit(self: &Arc<Self>, pass: Pass<'_>, task: Task) -> Admission {
+        let pushed = self.backlog.push(task, Lane::Queue);
+        drop(pass);
+        match pushed {
+            Ok(()) => {
+                self.attend_to_push();
+                Ok(())
             }
+            Err(task) => self.admit(task, self.room.len()),
         }
-        self.admit(task, self.room.len())
     }
 
     /// Gives a task to an idle worker, or to nobody.

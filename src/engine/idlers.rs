@@ -81,6 +81,9 @@ impl Idlers {
     /// The mailbox that the next hand-off most likely goes to.
     #[inline]
     pub(super) fn top_spinner(&self) -> Option<&Mailbox> {
+        // Submitters clean the stacks only while `all` has an entry, so a stale spinner can outlast
+        // it. In a flood that one would have every push read the workers' end of the queue.
+        self.all.top()?;
         Some(&self.slots.get(self.spinning.top()?).mailbox)
     }
 

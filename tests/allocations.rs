@@ -3,6 +3,7 @@
 mod support;
 
 use std::hint::black_box;
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::{Mutex, PoisonError};
 
 use handoff_pool::{Builder, IdleStrategy, Pool};
@@ -78,7 +79,7 @@ fn a_refusal_allocates_nothing() {
 }
 
 #[test]
-fn a_large_closure_or_a_handle_costs_one_allocation() {
+fn a_huge_closure_or_a_handle_costs_one_allocation() {
     alone(|| {
         let count = scaled(300);
         let pool = counted(fixed(1, count));
@@ -89,7 +90,7 @@ fn a_large_closure_or_a_handle_costs_one_allocation() {
         pool.wait_idle();
 
         let calls: [&dyn Fn(); 4] = [
-            &|| pool.execute(task_of_size::<49>()).unwrap(),
+            &|| pool.execute(task_of_size::<2049>()).unwrap(),
             &|| drop(pool.submit(task_of_size::<8>()).unwrap()),
             &|| pool.submit(task_of_size::<8>()).unwrap().join().unwrap(),
             &|| pool.submit(task_of_size::<500>()).unwrap().join().unwrap(),
@@ -98,6 +99,66 @@ fn a_large_closure_or_a_handle_costs_one_allocation() {
             calls.map(|call| allocations_for(&pool, count, call)),
             [count; 4]
         );
+    });
+}
+
+#[test]
+#[cfg_attr(miri, ignore = "needs many tasks")]
+fn large_closures_and_scoped_tasks_share_allocations() {
+    alone(|| {
+        let count = 4000;
+        let pool = counted(fixed(1, count));
+        let allocations = [
+            allocations_for(&pool, count, || pool.execute(task_of_size::<49>()).unwrap()),
+            allocations_for(&pool, count, || {
+                pool.execute(task_of_size::<200>()).unwrap()
+            }),
+        ];
+        assert!(
+            allocations.iter().all(|&made| made < count / 50),
+            "{allocations:?}"
+        );
+
+        // With the worker held, no handful of tasks is split off to be stolen.
+        let gate = occupy(&pool, 1);
+        let spawn_all = || pool.scope(|scope| (0..count).for_each(|_| _ = scope.spawn(|| ())));
+        let allocations = allocations_during(spawn_all);
+        assert!(allocations < count / 20, "{allocations}");
+        gate.open();
+    });
+}
+
+#[test]
+#[cfg_attr(miri, ignore = "needs many tasks")]
+fn a_few_large_closures_among_many_refused_hold_little_memory() {
+    alone(|| {
+        let (queued, before) = (2000, live_bytes());
+        let (pool, gate) = busy(fixed(1, queued));
+        for _ in 0..queued {
+            pool.execute(task_of_size::<1000>()).unwrap();
+            (0..16).for_each(|_| drop(pool.try_handoff(task_of_size::<1000>()).unwrap_err()));
+        }
+        let held = live_bytes() - before;
+        assert!(held <= (4 << 20) + queued * 1100 + NOISE_BYTES, "{held}");
+        gate.open();
+        drop(pool);
+        assert!(live_bytes() <= before + NOISE_BYTES);
+    });
+}
+
+#[test]
+#[cfg_attr(miri, ignore = "needs many tasks")]
+fn memory_is_flat_in_a_scope_that_goes_on_and_on() {
+    alone(|| {
+        let (pool, before) = (fixed(1, 0).build().unwrap(), live_bytes());
+        let done = AtomicUsize::new(0);
+        pool.scope(|scope| {
+            for round in 1..=500 {
+                (0..100).for_each(|_| _ = scope.spawn(|| done.fetch_add(1, SeqCst)));
+                eventually("the round has run", || done.load(SeqCst) == 100 * round);
+                assert!(live_bytes() <= before + 2 * NOISE_BYTES);
+            }
+        });
     });
 }
 
@@ -139,6 +200,7 @@ fn memory_is_flat_under_a_flood() {
         let before = live_bytes();
         for _ in 0..100_000 {
             pool.execute(task_of_size::<48>()).unwrap();
+            pool.execute(task_of_size::<100>()).unwrap();
             drop(pool.submit(|| ()).unwrap());
             assert!(live_bytes() <= before + 2 * NOISE_BYTES);
         }

@@ -4,12 +4,13 @@ use super::error::JoinError;
 use super::join::{settle, wait};
 use super::submitter::Submitter;
 use crate::engine::{Engine, context, spin};
-use crate::raw::completion::{self, Receipt};
+use crate::raw::arena::Arena;
+use crate::raw::completion::{Blank, Receipt};
 use crate::raw::hooks::PanicSink;
 use crate::raw::job_set::{JobSet, PanicKey};
 use crate::raw::piles::Hand;
 use crate::raw::runner::Runner;
-use crate::raw::task::Task;
+use crate::raw::scoped_job::ScopedJob;
 use crate::sys::catch_panic;
 use std::fmt;
 use std::marker::PhantomData;
@@ -85,11 +86,14 @@ impl<'scope> Scope<'scope, '_> {
         let jobs = &*self.jobs;
         // The scope keeps the panic, so that it resumes whatever becomes of the handle.
         let caught = move || catch_panic(f).map_err(|panic| jobs.keep_panic(panic));
-        let (ticket, receipt) = completion::pair(caught, PanicSink::default());
-        // SAFETY: the task borrows for `'scope`, and never leaves `jobs` except to be run. `scope`
-        // can't unwind or return before `JobSet::finish`, which waits until it is run and dropped.
-        let task = unsafe { Task::borrowing(ticket) };
-        jobs.push(self.hand(), task, || self.invite());
+        let make = |arena: &mut Arena| {
+            let (ticket, receipt) = Blank::new(PanicSink::default(), Some(arena)).hold(caught);
+            // SAFETY: the task borrows for `'scope`, and never leaves `jobs` except to be run.
+            // `scope` can't unwind or return before `JobSet::finish`, which waits until it is run
+            // and dropped.
+            (unsafe { ScopedJob::new(ticket) }, receipt)
+        };
+        let receipt = jobs.push(self.hand(), make, || self.invite());
         ScopedJoinHandle {
             receipt,
             jobs,

@@ -4,7 +4,7 @@ use super::error::Rejected;
 use super::join::JoinHandle;
 use crate::engine::Engine;
 use crate::engine::refusal::{Admission, Refusal};
-use crate::raw::completion::{self, Ticket};
+use crate::raw::completion::{Blank, Ticket};
 use crate::raw::task::Task;
 use crate::sys::Moment;
 use std::panic::{RefUnwindSafe, UnwindSafe};
@@ -50,7 +50,7 @@ impl Submitter {
     /// ```
     #[inline]
     pub fn execute<F: FnOnce() + Send + 'static>(&self, f: F) -> Result<(), Rejected<F>> {
-        self.detached(self.engine.execute(Task::from_closure(f)))
+        self.detached(self.engine.execute(self.without_handle(f)))
     }
 
     /// Like [`execute`](Self::execute), but never waits and ignores the policy.
@@ -72,7 +72,7 @@ impl Submitter {
     /// ```
     #[inline]
     pub fn try_execute<F: FnOnce() + Send + 'static>(&self, f: F) -> Result<(), Rejected<F>> {
-        self.detached(self.engine.offer(Task::from_closure(f)))
+        self.detached(self.engine.offer(self.without_handle(f)))
     }
 
     /// Like [`execute`](Self::execute), but waits up to `timeout` for room whatever the policy.
@@ -94,7 +94,7 @@ impl Submitter {
     ) -> Result<(), Rejected<F>> {
         self.detached(
             self.engine
-                .offer_until(Task::from_closure(f), || Moment::now() + timeout),
+                .offer_until(self.without_handle(f), || Moment::now() + timeout),
         )
     }
 
@@ -118,7 +118,7 @@ impl Submitter {
         &self,
         f: F,
     ) -> Result<(), Rejected<F>> {
-        self.detached(self.engine.offer_async(Task::from_closure(f)).await)
+        self.detached(self.engine.offer_async(self.without_handle(f)).await)
     }
 
     /// Gives `f` to a worker that is idle now. It never queues `f` or grows the pool, and is as fit
@@ -135,7 +135,7 @@ impl Submitter {
     /// ```
     #[inline]
     pub fn try_handoff<F: FnOnce() + Send + 'static>(&self, f: F) -> Result<(), Rejected<F>> {
-        self.detached(self.engine.hand_off(Task::from_closure(f)))
+        self.detached(self.engine.hand_off(self.without_handle(f)))
     }
 
     /// [`execute`](Self::execute) with a handle for the result, at the cost of one allocation.
@@ -155,8 +155,7 @@ impl Submitter {
         F: FnOnce() -> T + Send + 'static,
         T: Send + 'static,
     {
-        let (task, handle) = self.with_handle(f);
-        self.joinable(self.engine.execute(task), handle)
+        self.submit_by(f, |task| self.engine.execute(task))
     }
 
     /// [`try_execute`](Self::try_execute) with a handle for the result.
@@ -170,8 +169,7 @@ impl Submitter {
         F: FnOnce() -> T + Send + 'static,
         T: Send + 'static,
     {
-        let (task, handle) = self.with_handle(f);
-        self.joinable(self.engine.offer(task), handle)
+        self.submit_by(f, |task| self.engine.offer(task))
     }
 
     /// [`execute_timeout`](Self::execute_timeout) with a handle for the result.
@@ -189,11 +187,9 @@ impl Submitter {
         F: FnOnce() -> T + Send + 'static,
         T: Send + 'static,
     {
-        let (task, handle) = self.with_handle(f);
-        self.joinable(
-            self.engine.offer_until(task, || Moment::now() + timeout),
-            handle,
-        )
+        self.submit_by(f, |task| {
+            self.engine.offer_until(task, || Moment::now() + timeout)
+        })
     }
 
     /// [`execute_async`](Self::execute_async) with a handle for the result.
@@ -214,18 +210,50 @@ impl Submitter {
         F: FnOnce() -> T + Send + 'static,
         T: Send + 'static,
     {
-        let (task, handle) = self.with_handle(f);
-        self.joinable(self.engine.offer_async(task).await, handle)
+        match self.start_or_hold(f) {
+            (None, handle) => Ok(handle),
+            (Some(task), handle) => self.joinable(self.engine.offer_async(task).await, handle),
+        }
     }
 
     #[inline]
-    fn with_handle<F, T>(&self, f: F) -> (Task, JoinHandle<T>)
+    fn without_handle<F: FnOnce() + Send + 'static>(&self, f: F) -> Task {
+        Task::from_closure(f, &self.engine.arena)
+    }
+
+    #[inline]
+    fn submit_by<F, T>(
+        &self,
+        f: F,
+        admit: impl FnOnce(Task) -> Admission,
+    ) -> Result<JoinHandle<T>, Rejected<F>>
     where
         F: FnOnce() -> T + Send + 'static,
         T: Send + 'static,
     {
-        let (ticket, receipt) = completion::pair(f, self.engine.settings.hooks.panics.clone());
-        (Task::new(ticket), JoinHandle::new(receipt, &self.engine))
+        let (task, handle) = self.start_or_hold(f);
+        self.joinable(task.map_or(Ok(()), admit), handle)
+    }
+
+    /// Starts `f` on a spinning worker if it can, and otherwise returns a task for it.
+    #[inline]
+    fn start_or_hold<F, T>(&self, f: F) -> (Option<Task>, JoinHandle<T>)
+    where
+        F: FnOnce() -> T + Send + 'static,
+        T: Send + 'static,
+    {
+        let engine = &self.engine;
+        // In no arena: a handle may be kept for ever, and would keep a whole chunk.
+        let cell = Blank::new(engine.settings.hooks.panics.clone(), None);
+        let spinner = Blank::<F, T>::CAN_START.then(|| engine.claim_top_spinner());
+        if let Some(worker) = spinner.flatten() {
+            let (started, receipt) = cell.start(f);
+            worker.deliver(Task::new(started));
+            (None, JoinHandle::new(receipt, engine))
+        } else {
+            let (ticket, receipt) = cell.hold(f);
+            (Some(Task::new(ticket)), JoinHandle::new(receipt, engine))
+        }
     }
 
     #[inline]

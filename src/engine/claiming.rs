@@ -9,7 +9,7 @@ use crate::sys::{Backoff, MODELLED, spin_round};
 impl Engine {
     /// The fast path: a few loads that hit the cache, and one CAS on the worker's own line.
     #[inline]
-    pub(super) fn claim_top_spinner(&self) -> Option<Claim<'_>> {
+    pub(crate) fn claim_top_spinner(&self) -> Option<Claim<'_>> {
         let mailbox = self.idlers.top_spinner()?;
         let clear =
             self.control.load().is_running() && self.room.len() == 0 && !self.backlog.has_tasks();

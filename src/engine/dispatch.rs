@@ -38,7 +38,8 @@ impl Engine {
     fn pass_under_load(&self) -> Option<Pass<'_>> {
         let control = self.control.load();
         let workers_first = self.may_claim_one(control) || self.grows_before_queueing(control);
-        (control.is_running() && !workers_first && self.room.len() == 0).then(|| self.gate.enter())?
+        (control.is_running() && !workers_first && self.room.len() == 0)
+            .then(|| self.gate.enter())?
     }
 
     #[inline(never)]

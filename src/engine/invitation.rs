@@ -56,7 +56,7 @@ impl Job for Invitation {
         let invite = || post.engine.invite(&jobs);
         let others = post.engine.snapshot().max().max(2) - 1;
         (0..(waiting - 1).min(others).min(2)).for_each(|_| invite());
-        runner.between_hooks(|| jobs.drain(Hand::of(Some(post.index)), invite));
+        runner.between_hooks(|| jobs.help(Hand::of(Some(post.index)), invite));
     }
 
     fn is_spent(&self) -> bool {

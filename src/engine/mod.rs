@@ -28,6 +28,7 @@ mod staffing;
 pub(crate) mod stats;
 mod worker;
 
+use crate::raw::arena::SharedArena;
 use crate::raw::control::{Control, Snapshot};
 use crate::raw::gate::Gate;
 use crate::raw::wait_list::WaitList;
@@ -46,6 +47,8 @@ use stats::Totals;
 pub(crate) struct Engine {
     pub(crate) id: PoolId,
     pub(crate) settings: Settings,
+    /// For closures that are too large for a task.
+    pub(crate) arena: SharedArena,
     tuning: Tuning,
     control: Control,
     idlers: Idlers,
@@ -72,6 +75,7 @@ impl Engine {
             backlog: Backlog::new(&settings),
             seats: Seats::new(&settings),
             settings,
+            arena: SharedArena::default(),
             tuning,
             quiescence: Quiescence::default(),
             room: CachePadded::default(),

@@ -1,16 +1,20 @@
-//! The one allocation behind a task with a result: first its closure, then its outcome.
+//! The one cell behind a task with a result: first its closure, then its outcome.
 //!
 //! The pool holds a [`Ticket`] and the user a [`Receipt`]. A worker, a joiner and a canceller may
 //! all reach for the closure. One read-modify-write on `claim` picks the winner, who has `stage` to
 //! itself until it sets the latch. From then on `stage` belongs to the receipt.
+//!
+//! A task that goes straight to a spinning worker is [`Started`] from the first. Its closure travels
+//! in the mailbox, so it begins without waiting for the cell's cache line.
 
+use super::arena::{Arena, Parcel};
+use super::half::{Half, Whole};
 use super::hooks::{PanicSink, UnclaimedPanic};
 use super::latch::Latch;
 use super::runner::Runner;
-use super::task::Job;
+use super::task::{Job, fits};
 use crate::sys::{AtomicU32, Relaxed, UnsafeCell};
 use std::mem;
-use std::sync::Arc;
 
 /// Somebody has taken the closure.
 const TAKEN: u32 = 1;
@@ -76,11 +80,35 @@ impl<F: FnOnce() -> T, T> Cell<F, T> {
     #[inline]
     fn run(&self, barred: u32, runner: &Runner<'_>) {
         if let Some((closure, duty)) = self.try_take(barred) {
-            let failure =
-                |payload| Failure::Panicked(UnclaimedPanic::new(payload, self.panics.clone()));
-            duty.resolve(runner.call(closure).map_err(failure), runner);
+            duty.resolve(call(closure, &self.panics, runner), runner);
         }
     }
+
+    /// For the ticket, once the receipt is gone: runs the closure if it is still there, and drops
+    /// what nobody will take.
+    #[inline]
+    fn dispose(self, runner: &Runner<'_>) {
+        let outcome = match self.stage.into_inner() {
+            Stage::Ready(closure) => Some(call(closure, &self.panics, runner)),
+            Stage::Done(outcome) => Some(outcome),
+            Stage::Empty => None,
+        };
+        if outcome
+            .as_ref()
+            .is_some_and(|outcome| mem::needs_drop::<T>() || outcome.is_err())
+        {
+            runner.clean_up(|| drop(outcome));
+        }
+        if let Some(waker) = self.latch.into_waker() {
+            runner.clean_up(|| self.panics.contain(|| drop(waker)));
+        }
+    }
+}
+
+#[inline]
+fn call<T>(closure: impl FnOnce() -> T, panics: &PanicSink, runner: &Runner<'_>) -> Outcome<T> {
+    let failure = |payload| Failure::Panicked(UnclaimedPanic::new(payload, panics.clone()));
+    runner.call(closure).map_err(failure)
 }
 
 /// The claim's winner owes the receipt an outcome.
@@ -139,25 +167,69 @@ impl<F: FnOnce() -> T + Send, T: Send> Completion<T> for Cell<F, T> {
     }
 }
 
-/// Allocates the cell for `closure`.
-#[inline]
-pub(crate) fn pair<'a, F, T>(closure: F, panics: PanicSink) -> (Ticket<F, T>, Receipt<'a, T>)
-where
-    F: FnOnce() -> T + Send + 'a,
-    T: Send + 'a,
-{
-    let stage = UnsafeCell::new(Stage::Ready(closure));
-    let cell = Arc::new(Cell {
-        claim: AtomicU32::new(0),
-        stage,
-        latch: Latch::default(),
-        panics,
-    });
-    (Ticket(Some(Arc::clone(&cell))), Receipt(cell))
+/// A cell that has neither a closure nor a receipt yet.
+pub(crate) struct Blank<F, T>(Parcel<Whole<Cell<F, T>>>);
+
+impl<'a, F: FnOnce() -> T + Send + 'a, T: Send + 'a> Blank<F, T> {
+    /// Whether a [`Started`] fits in a task.
+    pub(crate) const CAN_START: bool = fits::<Started<F, T>>();
+
+    /// With no arena, the cell is an allocation of its own.
+    #[inline]
+    pub(crate) fn new(panics: PanicSink, arena: Option<&mut Arena>) -> Self {
+        Self(Parcel::new(arena, || {
+            Whole::new(Cell {
+                claim: AtomicU32::new(TAKEN),
+                stage: UnsafeCell::new(Stage::Empty),
+                latch: Latch::default(),
+                panics,
+            })
+        }))
+    }
+
+    /// Puts `closure` where it can be cancelled, or run by a joiner.
+    #[inline]
+    pub(crate) fn hold(mut self, closure: F) -> (Ticket<F, T>, Receipt<'a, T>) {
+        self.0.value.claim = AtomicU32::new(0);
+        self.0.value.stage = UnsafeCell::new(Stage::Ready(closure));
+        let (cell, receipt) = self.split();
+        (Ticket(Some(cell)), receipt)
+    }
+
+    #[inline]
+    pub(crate) fn start(self, closure: F) -> (Started<F, T>, Receipt<'a, T>) {
+        let (cell, receipt) = self.split();
+        (Started { closure, cell }, receipt)
+    }
+
+    #[inline]
+    fn split(self) -> (Half<Cell<F, T>>, Receipt<'a, T>) {
+        let (pools, users) = Half::split(self.0);
+        // SAFETY: that is a coercion.
+        let users = unsafe { users.unsize::<dyn Completion<T> + 'a>(|whole| whole) };
+        (pools, Receipt(users))
+    }
+}
+
+/// A closure that has won its cell's claim. It is only for a mailbox, whose task always runs.
+pub(crate) struct Started<F, T> {
+    closure: F,
+    cell: Half<Cell<F, T>>,
+}
+
+impl<F: FnOnce() -> T + Send, T: Send> Job for Started<F, T> {
+    #[inline]
+    fn run(self, runner: &Runner<'_>) {
+        let Self { closure, cell } = self;
+        Duty(&cell).resolve(call(closure, &cell.panics, runner), runner);
+        if let Some(cell) = cell.into_last() {
+            cell.dispose(runner);
+        }
+    }
 }
 
 /// The pool's share of a cell. Dropping it unrun cancels the task.
-pub(crate) struct Ticket<F: FnOnce() -> T + Send, T: Send>(Option<Arc<Cell<F, T>>>);
+pub(crate) struct Ticket<F: FnOnce() -> T + Send, T: Send>(Option<Half<Cell<F, T>>>);
 
 impl<F: FnOnce() -> T + Send, T: Send> Ticket<F, T> {
     /// Takes back the closure of a refused task, whose receipt never reached the user.
@@ -174,14 +246,12 @@ impl<F: FnOnce() -> T + Send, T: Send> Job for Ticket<F, T> {
     #[inline]
     fn run(mut self, runner: &Runner<'_>) {
         let Some(cell) = self.0.take() else { return };
-        cell.run(0, runner);
-        // If the receipt is gone, an outcome that it did not take is dropped here.
-        if let Some(cell) = Arc::into_inner(cell) {
-            if let Stage::Done(outcome) = cell.stage.into_inner() {
-                if mem::needs_drop::<T>() || outcome.is_err() {
-                    runner.clean_up(|| drop(outcome));
-                }
-            }
+        // With no receipt left there is nobody to race for the closure, or to tell of the outcome.
+        if !cell.is_alone() {
+            cell.run(0, runner);
+        }
+        if let Some(cell) = cell.into_last() {
+            cell.dispose(runner);
         }
     }
 
@@ -207,7 +277,7 @@ impl<F: FnOnce() -> T + Send, T: Send> Drop for Ticket<F, T> {
 }
 
 /// The user's share of a cell.
-pub(crate) struct Receipt<'a, T>(Arc<dyn Completion<T> + 'a>);
+pub(crate) struct Receipt<'a, T>(Half<dyn Completion<T> + 'a>);
 
 impl<T> Receipt<'_, T> {
     #[inline]

@@ -1,18 +1,17 @@
 //! The tasks of one scope. The scope owns them; the pool holds only invitations to come and help.
 
-use super::piles::{Hand, Piles};
-use super::task::Task;
+use super::arena::Arena;
+use super::piles::{Hand, Left, Piles};
+use super::scoped_job::ScopedJob;
 use super::waiter::own_parker;
 use crate::sys::{
-    Acquire, AtomicBool, AtomicUsize, CachePadded, Moment, Mutex, Parker, Payload, Relaxed,
-    Release, SeqCst, catch_panic, fence, lock,
+    AtomicBool, AtomicUsize, Moment, Mutex, Parker, Payload, Relaxed, SeqCst, catch_panic, fence,
+    lock,
 };
 use std::sync::Arc;
 
 pub(crate) struct JobSet {
     jobs: Piles,
-    /// Jobs pushed, less those that have been run and dropped.
-    unfinished: CachePadded<AtomicUsize>,
     /// Invitations that no worker has taken up yet. While jobs wait there is one, or one is coming.
     invitations: AtomicUsize,
     owner: Arc<Parker>,
@@ -28,11 +27,10 @@ pub(crate) struct PanicKey(usize);
 impl JobSet {
     /// A set owned by the calling thread, which must call [`finish`](Self::finish).
     pub(crate) fn new() -> Self {
-        let (unfinished, invitations, owner_asleep, over, panics) = Default::default();
+        let (invitations, owner_asleep, over, panics) = Default::default();
         let (jobs, owner) = (Piles::default(), own_parker());
         Self {
             jobs,
-            unfinished,
             invitations,
             owner,
             owner_asleep,
@@ -41,23 +39,33 @@ impl JobSet {
         }
     }
 
-    /// Adds a job. Here and below, `invite` is called if jobs wait with no invitation open.
+    /// Adds the job that `make` returns, and passes on the rest. `make` must run no user code.
+    /// Here and below, `invite` is called if jobs wait with no invitation open.
     #[inline]
-    pub(crate) fn push(&self, hand: Hand, job: Task, invite: impl Fn()) {
-        // Relaxed: the pusher is the owner, or a job that is itself still counted.
-        self.unfinished.fetch_add(1, Relaxed);
-        self.jobs.push(hand, job);
-        self.announce(invite);
+    pub(crate) fn push<T>(
+        &self,
+        hand: Hand,
+        make: impl FnOnce(&mut Arena) -> (ScopedJob, T),
+        invite: impl Fn(),
+    ) -> T {
+        let (made, left) = self.jobs.push(hand, make);
+        // A job that lands behind another is left to whoever takes that one.
+        if left == Left::FirstJobs {
+            self.announce(left, invite);
+        }
+        made
     }
 
     #[inline]
-    fn announce(&self, invite: impl Fn()) {
-        // Pairs with the fences in `close_invitation` and `finish`.
-        fence(SeqCst);
-        if self.owner_asleep.load(Relaxed) {
-            self.owner.unpark();
+    fn announce(&self, left: Left, invite: impl Fn()) {
+        if left == Left::FirstJobs {
+            // Pairs with the fences in `close_invitation` and `finish`.
+            fence(SeqCst);
+            if self.owner_asleep.load(Relaxed) {
+                self.owner.unpark();
+            }
         }
-        if self.invitations.load(Relaxed) == 0 {
+        if left != Left::Nothing && self.invitations.load(Relaxed) == 0 {
             invite();
         }
     }
@@ -66,7 +74,7 @@ impl JobSet {
         self.invitations.fetch_add(1, Relaxed);
     }
 
-    /// From here on a new job gets a new invitation, and `waiting` counts every older one.
+    /// From here on a pile's first job gets a new invitation, and `waiting` sees every older pile.
     pub(crate) fn close_invitation(&self) {
         self.invitations.fetch_sub(1, Relaxed);
         // Pairs with the fence in `announce`.
@@ -81,27 +89,20 @@ impl JobSet {
         self.over.load(Relaxed)
     }
 
-    /// Runs jobs until none waits, and never unwinds.
-    pub(crate) fn drain(&self, hand: Hand, invite: impl Fn()) {
-        let steal = || {
-            let (job, moved_more) = self.jobs.steal(hand)?;
-            if moved_more {
-                self.announce(&invite);
-            }
-            Some(job)
-        };
-        let mut ran = 0;
-        while let Some(job) = self.jobs.pop(hand).or_else(steal) {
+    /// Runs jobs until none waits, on a thread other than the owner's. Never unwinds.
+    pub(crate) fn help(&self, hand: Hand, invite: impl Fn()) {
+        if self.jobs.as_helper(|| self.drain(hand, invite)) {
+            self.owner.unpark();
+        }
+    }
+
+    fn drain(&self, hand: Hand, invite: impl Fn()) {
+        while let Some((job, left)) = self.jobs.take(hand) {
+            self.announce(left, &invite);
             // A job keeps its own panic. This is for its result's destructor.
             if let Err(payload) = catch_panic(|| job.run()) {
                 self.keep_panic(payload);
             }
-            ran += 1;
-        }
-        // Release, to `finish`. This may end the scope, so it comes last, with no borrow in any
-        // live frame, and through a set that the caller shares in owning.
-        if ran > 0 && self.unfinished.fetch_sub(ran, Release) == ran {
-            self.owner.unpark();
         }
     }
 
@@ -113,8 +114,7 @@ impl JobSet {
         invite: impl Fn(),
         spin: impl Fn(&dyn Fn() -> bool) -> bool,
     ) {
-        // Acquire, from `drain`.
-        let finished = || self.unfinished.load(Acquire) == 0;
+        let finished = || self.jobs.are_finished();
         let can_go_on = || finished() || self.waiting() > 0;
         loop {
             self.drain(hand, &invite);

@@ -2,14 +2,15 @@
 //!
 //! A thread adds to its own pile and takes from it. When that is empty it moves a handful over from
 //! another, where they stay within everyone's reach in case the one that it runs first blocks.
+//!
+//! Jobs are not counted one by one. All are finished when no pile has any and no helper is at work.
 
-use super::task::Task;
-use crate::sys::{AtomicUsize, CachePadded, MODELLED, Mutex, Relaxed, lock};
-use std::collections::VecDeque;
+use super::arena::Arena;
+use super::handfuls::Handfuls;
+use super::scoped_job::ScopedJob;
+use crate::sys::{Acquire, AtomicUsize, CachePadded, MODELLED, Mutex, Relaxed, Release, lock};
 
 const PILES: usize = if MODELLED { 3 } else { 8 };
-/// Few enough to move before a thread that wants the lock gives up spinning.
-const HANDFUL: usize = 64;
 
 /// Names a thread's own pile.
 #[derive(Clone, Copy)]
@@ -23,64 +24,123 @@ impl Hand {
     }
 }
 
+/// What a push or a take leaves in the piles that it touched.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Left {
+    Nothing,
+    /// Jobs, in a pile that had some before.
+    Jobs,
+    /// Jobs, in a pile that was empty.
+    FirstJobs,
+}
+
+#[derive(Default)]
+struct Contents {
+    jobs: Handfuls<ScopedJob>,
+    /// For the cells of the jobs that are pushed here.
+    arena: Arena,
+}
+
 #[derive(Default)]
 struct Pile {
-    jobs: Mutex<VecDeque<Task>>,
-    /// A copy of the length, for readers without the lock.
+    contents: Mutex<Contents>,
+    /// A copy of the number of jobs, for readers without the lock.
     len: AtomicUsize,
 }
 
-impl Pile {
-    #[inline]
-    fn edit<T>(&self, change: impl FnOnce(&mut VecDeque<Task>) -> T) -> T {
-        let mut jobs = lock(&self.jobs);
-        let changed = change(&mut jobs);
-        self.len.store(jobs.len(), Relaxed);
-        changed
-    }
-
-    #[inline]
-    fn len(&self) -> usize {
-        self.len.load(Relaxed)
-    }
-}
-
 #[derive(Default)]
-pub(super) struct Piles([CachePadded<Pile>; PILES]);
+pub(super) struct Piles {
+    piles: [CachePadded<Pile>; PILES],
+    /// Piles that have jobs, plus helpers at work.
+    unfinished: CachePadded<AtomicUsize>,
+}
 
 impl Piles {
     #[inline]
-    pub(super) fn push(&self, hand: Hand, job: Task) {
-        self.0[hand.0].edit(|jobs| jobs.push_back(job));
+    fn edit<T>(&self, pile: usize, change: impl FnOnce(&mut Contents) -> T) -> (T, Left) {
+        let pile = &self.piles[pile];
+        let mut contents = lock(&pile.contents);
+        let had_jobs = contents.jobs.len() > 0;
+        let changed = change(&mut contents);
+        pile.len.store(contents.jobs.len(), Relaxed);
+        // Both relaxed: this thread is the owner, or runs on behalf of a helper that is counted.
+        let left = match (had_jobs, contents.jobs.len() > 0) {
+            (true, true) => Left::Jobs,
+            (false, false) => Left::Nothing,
+            (false, true) => {
+                self.unfinished.fetch_add(1, Relaxed);
+                Left::FirstJobs
+            }
+            (true, false) => {
+                self.unfinished.fetch_sub(1, Relaxed);
+                Left::Nothing
+            }
+        };
+        (changed, left)
+    }
+
+    /// Adds the job that `make` returns, under a lock, and passes on the rest.
+    #[inline]
+    pub(super) fn push<T>(
+        &self,
+        hand: Hand,
+        make: impl FnOnce(&mut Arena) -> (ScopedJob, T),
+    ) -> (T, Left) {
+        self.edit(hand.0, |Contents { jobs, arena }| {
+            let (job, made) = make(arena);
+            jobs.push(job);
+            made
+        })
+    }
+
+    /// A job from `hand`'s own pile, or else from another.
+    #[inline]
+    pub(super) fn take(&self, hand: Hand) -> Option<(ScopedJob, Left)> {
+        let own = self.take_from(hand.0, Handfuls::pop);
+        own.or_else(|| self.steal(hand))
     }
 
     #[inline]
-    pub(super) fn pop(&self, hand: Hand) -> Option<Task> {
-        let own = &self.0[hand.0];
-        (own.len() > 0).then(|| own.edit(VecDeque::pop_front))?
+    fn take_from<T>(
+        &self,
+        pile: usize,
+        take: impl FnOnce(&mut Handfuls<ScopedJob>) -> Option<T>,
+    ) -> Option<(T, Left)> {
+        let has_jobs = self.piles[pile].len.load(Relaxed) > 0;
+        let (taken, left) =
+            has_jobs.then(|| self.edit(pile, |contents| take(&mut contents.jobs)))?;
+        Some((taken?, left))
     }
 
-    /// Takes a job from another pile, and says whether it moved more to `hand`'s. Those were in no
-    /// pile for a moment, so they must be announced like new ones.
-    pub(super) fn steal(&self, hand: Hand) -> Option<(Task, bool)> {
-        let others = (1..PILES).map(|step| &self.0[(hand.0 + step) % PILES]);
-        let (job, more) = others.filter(|pile| pile.len() > 0).find_map(|pile| {
-            pile.edit(|jobs| {
-                let job = jobs.pop_front()?;
-                Some((
-                    job,
-                    Vec::from_iter(jobs.drain(..HANDFUL.min(jobs.len() / 2))),
-                ))
-            })
-        })?;
-        let moves_more = !more.is_empty();
-        if moves_more {
-            self.0[hand.0].edit(|jobs| jobs.extend(more));
+    fn steal(&self, hand: Hand) -> Option<(ScopedJob, Left)> {
+        let split_off = |jobs: &mut Handfuls<ScopedJob>| (jobs.len() > 0).then(|| jobs.split_off());
+        let mut others = (1..PILES).map(|step| (hand.0 + step) % PILES);
+        let (mut more, left) = others.find_map(|pile| self.take_from(pile, split_off))?;
+        let job = more.pop_front()?;
+        if more.is_empty() {
+            return Some((job, left));
         }
-        Some((job, moves_more))
+        let ((), moved) = self.edit(hand.0, |contents| contents.jobs.append(more));
+        Some((job, left.max(moved)))
     }
 
     pub(super) fn len(&self) -> usize {
-        self.0.iter().map(|pile| pile.len()).sum()
+        self.piles.iter().map(|pile| pile.len.load(Relaxed)).sum()
+    }
+
+    /// Counts the calling thread as a helper while it runs `work`, which does not unwind. Says
+    /// whether that was the last of the work.
+    pub(super) fn as_helper(&self, work: impl FnOnce()) -> bool {
+        // Relaxed: it comes before this thread's decrement for any pile.
+        self.unfinished.fetch_add(1, Relaxed);
+        work();
+        // Release, to `are_finished`. This may end the scope, so no live frame has a borrow.
+        self.unfinished.fetch_sub(1, Release) == 1
+    }
+
+    /// Whether every job has been run and dropped, apart from any that the caller has taken.
+    pub(super) fn are_finished(&self) -> bool {
+        // Acquire, from `as_helper`.
+        self.unfinished.load(Acquire) == 0
     }
 }

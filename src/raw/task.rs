@@ -1,5 +1,6 @@
 //! An erased closure that fits, with a state word, in one cache line.
 
+use super::arena::{Arena, Parcel, SharedArena};
 use super::runner::Runner;
 use std::any::TypeId;
 use std::cell::Cell;
@@ -23,7 +24,7 @@ pub const fn fits_inline<F>(_closure: &F) -> bool {
     fits::<F>()
 }
 
-const fn fits<T>() -> bool {
+pub(super) const fn fits<T>() -> bool {
     size_of::<T>() <= size_of::<Storage>()
 }
 
@@ -52,6 +53,16 @@ impl<F: FnOnce() + Send> Job for Detached<F> {
     }
 }
 
+/// A [`Detached`] closure that is too large for the task itself.
+struct Packed<F>(Parcel<F>);
+
+impl<F: FnOnce() + Send> Job for Packed<F> {
+    #[inline]
+    fn run(self, runner: &Runner<'_>) {
+        Detached(|| self.0.into_inner()()).run(runner);
+    }
+}
+
 /// Each function moves the job out of the storage that it is given. `review` withdraws it if
 /// asked, puts it back, and says whether it is spent.
 struct VTable {
@@ -62,7 +73,7 @@ struct VTable {
 }
 
 impl VTable {
-    const fn of<J: Job>(type_id: fn() -> TypeId) -> Self {
+    const fn of<J: Job + 'static>() -> Self {
         Self {
             // SAFETY: each caller gives up a storage that holds a `J`.
             run: |storage, runner| unsafe { take::<J>(storage) }.run(runner),
@@ -79,7 +90,7 @@ impl VTable {
             },
             // SAFETY: as above.
             drop: |storage| drop(unsafe { take::<J>(storage) }),
-            type_id,
+            type_id: TypeId::of::<J>,
         }
     }
 }
@@ -120,23 +131,7 @@ pub struct Task {
 impl Task {
     #[inline]
     pub(crate) fn new<J: Job + 'static>(job: J) -> Self {
-        let vtable = &const { VTable::of::<J>(TypeId::of::<J>) };
-        Self {
-            vtable,
-            storage: store(job),
-            not_sync: PhantomData,
-        }
-    }
-
-    /// Erases a job that borrows.
-    ///
-    /// # Safety
-    ///
-    /// The task is run or dropped before the job's borrows end.
-    #[inline]
-    pub(crate) unsafe fn borrowing<J: Job>(job: J) -> Self {
-        // `()` is no job, so `into_job` can never match it.
-        let vtable = &const { VTable::of::<J>(TypeId::of::<()>) };
+        let vtable = &const { VTable::of::<J>() };
         Self {
             vtable,
             storage: store(job),
@@ -145,10 +140,16 @@ impl Task {
     }
 
     #[inline]
-    pub(crate) fn from_closure<F: FnOnce() + Send + 'static>(closure: F) -> Self {
+    pub(crate) fn from_closure<F: FnOnce() + Send + 'static>(
+        closure: F,
+        arena: &SharedArena,
+    ) -> Self {
         if fits::<F>() {
             Self::new(Detached(closure))
+        } else if Arena::packs::<F>() {
+            Self::new(Packed(arena.place(closure)))
         } else {
+            // A box can be called where it is, so the worker's stack needs no room for it.
             Self::new(Detached(Box::new(closure)))
         }
     }
@@ -157,6 +158,8 @@ impl Task {
     pub(crate) fn into_closure<F: FnOnce() + Send + 'static>(self) -> F {
         if fits::<F>() {
             self.into_job::<Detached<F>>().0
+        } else if Arena::packs::<F>() {
+            self.into_job::<Packed<F>>().0.into_inner()
         } else {
             *self.into_job::<Detached<Box<F>>>().0
         }

@@ -3,7 +3,7 @@
 use std::hint::black_box;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
-use handoff_pool::{OnFull, fits_inline};
+use handoff_pool::{IdleStrategy, OnFull, Task, fits_inline};
 
 use crate::support::*;
 
@@ -32,6 +32,12 @@ fn take_every_path<F: FnOnce() + Send + 'static>(closure: impl Fn() -> F) {
 
 fn check_size<const BYTES: usize>() {
     let pattern: [u8; BYTES] = std::array::from_fn(|index| index as u8);
+    let pool = fixed(1, 1).idle(IdleStrategy::Spin).build().unwrap();
+    assert_eq!(
+        pool.submit(move || pattern).unwrap().join().unwrap(),
+        pattern
+    );
+
     let seen = Log::new();
     take_every_path(|| {
         let seen = seen.clone();
@@ -52,7 +58,7 @@ fn closure_of_size<const BYTES: usize>() -> impl FnOnce() + Send {
 #[repr(align(32))]
 struct Aligned32(u8);
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(align(256))]
 struct Aligned256(u8);
 
@@ -65,14 +71,60 @@ fn fits_inline_means_at_most_48_bytes() {
 }
 
 #[test]
-fn captures_on_both_sides_of_the_inline_limit_arrive_intact() {
+fn captures_on_both_sides_of_each_limit_arrive_intact() {
     watched(|| {
         // The log adds a pointer to each.
         check_size::<0>();
         check_size::<1>();
+        check_size::<32>();
+        check_size::<33>();
         check_size::<40>();
         check_size::<41>();
+        check_size::<2040>();
+        check_size::<2041>();
         check_size::<4096>();
+    });
+}
+
+#[test]
+fn mixed_captures_from_many_threads_stay_apart_and_outlive_their_pool() {
+    fn checker<T: Clone + PartialEq + Send + 'static, const N: usize>(
+        fill: T,
+        tally: &Tally,
+    ) -> impl FnOnce() + Send + use<T, N> {
+        let (values, count) = (
+            std::array::from_fn::<T, N, _>(|_| fill.clone()),
+            tally.task(),
+        );
+        move || {
+            assert!(is_aligned(&values) && values.iter().all(|value| *value == fill));
+            count();
+        }
+    }
+
+    watched(|| {
+        let (rounds, tally) = (scaled(400), Tally::new());
+        let (pool, gate) = busy(fixed(1, 3 * rounds));
+        std::thread::scope(|threads| {
+            for seed in 0..3 {
+                let (pool, tally, mut rng) = (&pool, &tally, fastrand::Rng::with_seed(seed));
+                let mut submit = move || match rng.u8(..4) {
+                    0 => pool.execute(checker::<_, 51>(rng.u8(..), tally)).is_ok(),
+                    1 => pool.execute(checker::<_, 9>(rng.u128(..), tally)).is_ok(),
+                    2 => pool
+                        .execute(checker::<_, 2>(Aligned256(rng.u8(..)), tally))
+                        .is_ok(),
+                    _ => pool.execute(checker::<_, 900>(rng.u16(..), tally)).is_ok(),
+                };
+                threads.spawn(move || assert!((0..rounds).all(|_| submit())));
+            }
+        });
+        let mut tasks = pool.shutdown_now();
+        gate.open();
+        drop(pool);
+        fastrand::Rng::with_seed(3).shuffle(&mut tasks);
+        tasks.into_iter().step_by(3).for_each(Task::run);
+        assert_eq!(tally.runs_and_drops(), (rounds, 3 * rounds));
     });
 }
 
@@ -104,13 +156,15 @@ fn a_zero_sized_over_aligned_capture_is_dropped_once() {
 }
 
 #[test]
-fn inline_and_boxed_captures_are_dropped_once() {
+fn captures_of_every_size_are_dropped_once() {
     watched(|| {
         let tally = Tally::new();
         take_every_path(|| tally.task());
         assert_eq!(tally.runs_and_drops(), (5, 6));
         take_every_path(|| holding((tally.token(), [0_u8; 100])));
         assert_eq!(tally.drops(), 12);
+        take_every_path(|| holding((tally.token(), [0_u8; 3000])));
+        assert_eq!(tally.drops(), 18);
     });
 }
 

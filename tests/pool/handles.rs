@@ -215,3 +215,19 @@ fn a_polled_handle_can_still_be_joined() {
         assert_eq!(handle.join().unwrap(), 42);
     });
 }
+
+#[test]
+fn the_waker_of_a_dropped_handle_may_panic_when_it_is_dropped() {
+    watched(|| {
+        let (pool, panics) = reporting(fixed(1, 1));
+        let gate = occupy(&pool, 1);
+        let mut handle = pool.submit(|| ()).unwrap();
+        let bomb = on_drop(|| boom("waker"));
+        assert!(poll_with(&mut handle, &waker_calling(move || _ = &bomb)).is_pending());
+        drop(handle);
+        gate.open();
+        pool.wait_idle();
+        assert_eq!(panics.take(), ["waker"]);
+        assert_full_capacity(&pool);
+    });
+}

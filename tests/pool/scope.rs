@@ -291,3 +291,24 @@ fn a_scope_grows_a_pool_whose_queue_is_full() {
         gate.open();
     });
 }
+
+#[test]
+fn each_of_many_tasks_runs_once_whether_its_handle_is_joined_kept_or_dropped() {
+    watched(|| {
+        for threads in [1, 3] {
+            let pool = fixed(threads, 0).build().unwrap();
+            let mut runs = vec![0_u8; scaled(5000)];
+            pool.scope(|scope| {
+                let handles = runs.iter_mut().enumerate().map(|(index, runs)| {
+                    let task = move || (*runs += 1, index.to_string()).1;
+                    (index, scope.spawn(task))
+                });
+                let kept: Vec<_> = handles.filter(|(index, _)| index % 3 > 0).collect();
+                for (index, handle) in kept.into_iter().rev().step_by(2) {
+                    assert_eq!(handle.join().unwrap(), index.to_string());
+                }
+            });
+            assert!(runs.iter().all(|&runs| runs == 1));
+        }
+    });
+}

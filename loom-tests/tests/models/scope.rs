@@ -174,3 +174,18 @@ fn jobs_that_a_helper_moves_to_its_pile_stay_within_reach() {
         loom::stop_exploring();
     });
 }
+
+/// A push to a pile that has jobs sends no invitation, so the worker that takes the first must.
+#[test]
+fn a_task_that_lands_behind_one_that_a_worker_has_counted_gets_an_invitation() {
+    Search::preempting(2).check(|| {
+        let (pool, met) = (workers(2, 2, 1).build().unwrap(), Signal::default());
+        pool.scope(|scope| {
+            race(|| {
+                scope.spawn(|| met.wait());
+                scope.spawn(|| met.raise());
+            });
+            met.wait();
+        });
+    });
+}

@@ -1,4 +1,5 @@
 use super::{duel, publishes};
+use crate::raw::arena::SharedArena;
 use crate::raw::mailbox::{Inbox, Mail, Mailbox, Posture, Status};
 use crate::raw::runner::Runner;
 use crate::raw::task::Task;
@@ -10,7 +11,7 @@ use std::sync::Arc;
 fn send(mailbox: &Mailbox, task: impl FnOnce() + Send + 'static) -> bool {
     let claim = mailbox.try_claim(Posture::Spinning);
     claim
-        .map(|claim| claim.deliver(Task::from_closure(task)))
+        .map(|claim| claim.deliver(Task::from_closure(task, &SharedArena::default())))
         .is_some()
 }
 

@@ -4,6 +4,7 @@ mod control;
 mod gate;
 mod idle_stack;
 mod mailbox;
+mod owners;
 mod signals;
 
 use crate::support::{Data, Search, race};

@@ -1,0 +1,74 @@
+//! Who frees a shared allocation.
+
+use super::{duel, publishes};
+use crate::raw::arena::{Arena, Parcel};
+use crate::raw::completion::Blank;
+use crate::raw::hooks::PanicSink;
+use crate::raw::owners::Owners;
+use crate::raw::task::Task;
+use crate::support::{Data, Search, race};
+use loom::thread;
+use std::sync::Arc;
+
+#[test]
+fn an_owner_that_is_alone_sees_what_the_other_did() {
+    publishes(
+        || Owners::new(2),
+        |owners| assert!(!owners.remove(1)),
+        Owners::is_one,
+    );
+}
+
+#[test]
+fn one_owner_is_the_last_and_sees_what_the_other_did() {
+    Search::EXHAUSTIVE.expect([(false, true), (true, false)], || {
+        let leave = |own: usize| {
+            move |(owners, written): &(Owners, [Data; 2])| {
+                written[own].bump();
+                owners.remove(1) && written[1 - own].bump() == 1
+            }
+        };
+        duel(
+            &Arc::new((Owners::new(2), Default::default())),
+            leave(0),
+            leave(1),
+        )
+    });
+}
+
+#[test]
+fn parcels_outlive_their_arena_or_go_before_it() {
+    Search::EXHAUSTIVE.check(|| {
+        let (mut arena, runs) = (Arena::default(), Data::default());
+        let [first, second] = [(); 2].map(|()| Parcel::new(Some(&mut arena), || runs.task()));
+        race(|| {
+            let consumer = thread::spawn(move || [first, second].map(|task| task.into_inner()()));
+            drop(arena);
+            consumer.join().unwrap();
+        });
+        assert_eq!(runs.get(), 2);
+    });
+}
+
+/// The ticket skips the claim and the latch if it finds the receipt gone.
+#[test]
+fn a_task_runs_or_is_cancelled_once_while_its_receipt_goes() {
+    for (cancels, outcomes) in [(false, &[1][..]), (true, &[0, 1])] {
+        Search::EXHAUSTIVE.expect(outcomes.iter().copied(), move || {
+            let (runs, result) = (Data::default(), Arc::new(()));
+            let (run, returned) = (runs.task(), Arc::clone(&result));
+            let cell = Blank::new(PanicSink::default(), Some(&mut Arena::default()));
+            let (ticket, receipt) = cell.hold(move || (run(), returned));
+            let cancelled = race(|| {
+                let worker = thread::spawn(move || Task::new(ticket).run());
+                let cancelled = cancels && receipt.cancel();
+                drop(receipt);
+                worker.join().unwrap();
+                cancelled
+            });
+            assert_eq!(Arc::strong_count(&result), 1);
+            assert_eq!(runs.get(), usize::from(!cancelled));
+            runs.get()
+        });
+    }
+}

@@ -1,0 +1,247 @@
+//! Memory for values that one thread makes and another consumes.
+//!
+//! An allocator is at its slowest when each block is freed by another thread. So values are packed
+//! side by side into a chunk, which goes back whole with the last of them. The chunk's count starts
+//! high and is settled when the arena moves on, so placing a value writes nothing that the consumer
+//! writes.
+
+use super::owners::Owners;
+use crate::sys::CachePadded;
+use std::marker::PhantomData;
+use std::mem::{ManuallyDrop, MaybeUninit};
+use std::ops::{Deref, DerefMut};
+use std::ptr::NonNull;
+use std::sync::{Arc, Mutex};
+
+const CHUNK_BYTES: usize = 16 << 10;
+/// A larger value would waste too much of a chunk's end.
+const LARGEST: usize = CHUNK_BYTES / 8;
+/// One value that lives long keeps its whole chunk, so an arena makes no more than this at a time.
+const MOST_CHUNKS: usize = 256;
+/// More than a chunk can hold values, since each takes at least a byte.
+const LEASES: usize = CHUNK_BYTES + 1;
+
+#[repr(C)]
+struct Chunk {
+    leases: Owners,
+    /// Counts the chunk in its arena.
+    census: Arc<()>,
+    bytes: [MaybeUninit<u8>; CHUNK_BYTES],
+}
+
+/// Keeps a chunk allocated.
+struct Lease(NonNull<Chunk>);
+
+// SAFETY: a lease touches only the chunk's atomic count.
+unsafe impl Send for Lease {}
+// SAFETY: a shared lease can do nothing.
+unsafe impl Sync for Lease {}
+
+impl Lease {
+    /// # Safety
+    ///
+    /// The caller owns `count` leases on `chunk`, and gives them up.
+    #[inline]
+    unsafe fn release(chunk: NonNull<Chunk>, count: usize) {
+        // SAFETY: the leases keep the chunk alive. Only the count is borrowed, not the values.
+        let leases = unsafe { &(*chunk.as_ptr()).leases };
+        if leases.remove(count) {
+            // SAFETY: the chunk came from a box, and no lease is left.
+            drop(unsafe { Box::from_raw(chunk.as_ptr()) });
+        }
+    }
+}
+
+impl Drop for Lease {
+    #[inline]
+    fn drop(&mut self) {
+        // SAFETY: this is one lease.
+        unsafe { Self::release(self.0, 1) }
+    }
+}
+
+/// The chunk that an arena is filling.
+struct Cursor {
+    /// Stands for all the `unissued` leases.
+    chunk: ManuallyDrop<Lease>,
+    unissued: usize,
+    used_bytes: usize,
+}
+
+impl Cursor {
+    #[cold]
+    fn new(census: Arc<()>) -> Self {
+        let chunk = NonNull::from(Box::leak(Box::<Chunk>::new_uninit())).cast::<Chunk>();
+        // SAFETY: the memory is this thread's, and the third field may stay uninitialised.
+        unsafe {
+            (&raw mut (*chunk.as_ptr()).leases).write(Owners::new(LEASES));
+            (&raw mut (*chunk.as_ptr()).census).write(census);
+        }
+        Self {
+            chunk: ManuallyDrop::new(Lease(chunk)),
+            unissued: LEASES,
+            used_bytes: 0,
+        }
+    }
+
+    /// Aligned room for a `T` that overlaps no other, if the chunk has it.
+    #[inline]
+    fn reserve<T>(&mut self) -> Option<(NonNull<T>, Lease)> {
+        let chunk = self.chunk.0;
+        // SAFETY: the cursor's leases keep the chunk alive.
+        let bytes = unsafe { &raw mut (*chunk.as_ptr()).bytes }.cast::<u8>();
+        let start =
+            (bytes.addr() + self.used_bytes).next_multiple_of(align_of::<T>()) - bytes.addr();
+        let end = start + size_of::<T>().max(1);
+        (end <= CHUNK_BYTES).then(|| {
+            (self.used_bytes, self.unissued) = (end, self.unissued - 1);
+            // SAFETY: `start` is inside the chunk.
+            let room = unsafe { NonNull::new_unchecked(bytes.add(start)) };
+            (room.cast(), Lease(chunk))
+        })
+    }
+}
+
+impl Drop for Cursor {
+    fn drop(&mut self) {
+        // SAFETY: these leases were never handed out, and there is at least one.
+        unsafe { Lease::release(self.chunk.0, self.unissued) }
+    }
+}
+
+/// Makes [`Parcel`]s, which may outlive it.
+#[derive(Default)]
+pub(crate) struct Arena {
+    cursor: Option<Cursor>,
+    census: Option<Arc<()>>,
+}
+
+impl Arena {
+    /// Whether a `T` is small enough for a chunk.
+    pub(crate) const fn packs<T>() -> bool {
+        size_of::<T>() <= LARGEST && align_of::<T>() <= LARGEST
+    }
+
+    #[inline]
+    fn reserve<T>(&mut self) -> Option<(NonNull<T>, Lease)> {
+        if !Self::packs::<T>() {
+            return None;
+        }
+        let room = self.cursor.as_mut().and_then(Cursor::reserve);
+        room.or_else(|| self.next_chunk()?.reserve())
+    }
+
+    fn next_chunk(&mut self) -> Option<&mut Cursor> {
+        let census = self.census.get_or_insert_default();
+        let chunks = Arc::strong_count(census) - 1;
+        (chunks < MOST_CHUNKS).then(|| self.cursor.insert(Cursor::new(Arc::clone(census))))
+    }
+}
+
+/// An arena for any thread. None waits for it: one that finds it in use allocates for itself.
+#[derive(Default)]
+pub(crate) struct SharedArena(CachePadded<Mutex<Arena>>);
+
+impl SharedArena {
+    #[inline]
+    pub(crate) fn place<T>(&self, value: T) -> Parcel<T> {
+        Parcel::new(self.0.try_lock().ok().as_deref_mut(), || value)
+    }
+}
+
+/// A `Box` whose memory may be part of a chunk.
+pub(crate) struct Parcel<T: ?Sized> {
+    value: NonNull<T>,
+    /// `None` if `value` is a real box.
+    lease: Option<Lease>,
+    owns: PhantomData<Box<T>>,
+}
+
+// SAFETY: it owns its value, as a box does.
+unsafe impl<T: ?Sized + Send> Send for Parcel<T> {}
+// SAFETY: as above.
+unsafe impl<T: ?Sized + Sync> Sync for Parcel<T> {}
+
+impl<T> Parcel<T> {
+    /// If `arena` has no room for it, this is an allocation of its own. The value is made once
+    /// there is room, which saves a copy.
+    #[inline]
+    pub(crate) fn new(arena: Option<&mut Arena>, make: impl FnOnce() -> T) -> Self {
+        let (room, lease) = match arena.and_then(Arena::reserve::<T>) {
+            Some((room, lease)) => (room, Some(lease)),
+            None => (
+                NonNull::from(Box::leak(Box::<T>::new_uninit())).cast(),
+                None,
+            ),
+        };
+        // SAFETY: the room is aligned for a `T`, and nobody else has it.
+        unsafe { room.write(make()) };
+        Self {
+            value: room,
+            lease,
+            owns: PhantomData,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn into_inner(self) -> T {
+        // SAFETY: the two types have one layout, and the value is moved out just once.
+        let emptied = unsafe { self.cast(NonNull::cast::<ManuallyDrop<T>>) };
+        // SAFETY: as above.
+        ManuallyDrop::into_inner(unsafe { emptied.value.read() })
+    }
+}
+
+impl<T: ?Sized> Parcel<T> {
+    /// # Safety
+    ///
+    /// `cast` keeps the address, and the value is a valid `U` of the same layout.
+    #[inline]
+    pub(super) unsafe fn cast<U: ?Sized>(
+        self,
+        cast: impl FnOnce(NonNull<T>) -> NonNull<U>,
+    ) -> Parcel<U> {
+        let mut parcel = ManuallyDrop::new(self);
+        Parcel {
+            value: cast(parcel.value),
+            lease: parcel.lease.take(),
+            owns: PhantomData,
+        }
+    }
+
+    /// The value's address, which borrows nothing.
+    #[inline]
+    pub(super) fn as_ptr(&self) -> *mut T {
+        self.value.as_ptr()
+    }
+}
+
+impl<T: ?Sized> Deref for Parcel<T> {
+    type Target = T;
+
+    #[inline]
+    fn deref(&self) -> &T {
+        // SAFETY: the value lives as long as the parcel.
+        unsafe { self.value.as_ref() }
+    }
+}
+
+impl<T: ?Sized> DerefMut for Parcel<T> {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut T {
+        // SAFETY: the value is the parcel's alone.
+        unsafe { self.value.as_mut() }
+    }
+}
+
+impl<T: ?Sized> Drop for Parcel<T> {
+    #[inline]
+    fn drop(&mut self) {
+        match self.lease {
+            // SAFETY: the parcel owns the value. The lease goes after it, even if that panics.
+            Some(_) => unsafe { self.value.drop_in_place() },
+            // SAFETY: the pointer came from a box.
+            None => drop(unsafe { Box::from_raw(self.value.as_ptr()) }),
+        }
+    }
+}

@@ -1,0 +1,107 @@
+//! Ownership shared by exactly two.
+//!
+//! Unlike an `Arc`, it can live in an [`Arena`](super::arena::Arena), is split without an atomic
+//! operation, and costs the owner that comes last only a load.
+
+use super::arena::Parcel;
+use super::owners::Owners;
+use std::mem::ManuallyDrop;
+use std::ops::Deref;
+use std::ptr::{self, NonNull};
+
+/// A value that is ready to be [`split`](Half::split).
+#[repr(C)]
+pub(super) struct Whole<T: ?Sized> {
+    owners: Owners,
+    pub(super) value: T,
+}
+
+impl<T> Whole<T> {
+    #[inline]
+    pub(super) fn new(value: T) -> Self {
+        let owners = Owners::new(2);
+        Self { owners, value }
+    }
+}
+
+/// One of a value's two owners. Each has a copy of the parcel, and the last one uses it.
+pub(super) struct Half<T: ?Sized>(ManuallyDrop<Parcel<Whole<T>>>);
+
+// SAFETY: as for `Arc`: either half may borrow the value, and either may drop it.
+unsafe impl<T: ?Sized + Send + Sync> Send for Half<T> {}
+// SAFETY: as above.
+unsafe impl<T: ?Sized + Send + Sync> Sync for Half<T> {}
+
+impl<T> Half<T> {
+    #[inline]
+    pub(super) fn split(whole: Parcel<Whole<T>>) -> (Self, Self) {
+        let whole = ManuallyDrop::new(whole);
+        // SAFETY: a `Whole` starts with two owners, so just one of the copies is ever dropped.
+        (Self(unsafe { ptr::read(&whole) }), Self(whole))
+    }
+
+    /// Gives up this half, and returns the value if the other is gone too.
+    #[inline]
+    pub(super) fn into_last(self) -> Option<T> {
+        // SAFETY: the half is never used or dropped again.
+        let whole = unsafe { ManuallyDrop::new(self).leave() };
+        whole.map(|whole| whole.into_inner().value)
+    }
+
+    /// # Safety
+    ///
+    /// `unsize` is a coercion: `|whole| whole`.
+    #[inline]
+    pub(super) unsafe fn unsize<U: ?Sized>(
+        self,
+        unsize: impl FnOnce(NonNull<Whole<T>>) -> NonNull<Whole<U>>,
+    ) -> Half<U> {
+        let mut half = ManuallyDrop::new(self);
+        // SAFETY: the copy moves to the new half, and a coercion keeps address and layout.
+        Half(ManuallyDrop::new(unsafe {
+            ManuallyDrop::take(&mut half.0).cast(unsize)
+        }))
+    }
+}
+
+impl<T: ?Sized> Half<T> {
+    #[inline]
+    fn owners(&self) -> &Owners {
+        // SAFETY: this half keeps the value alive. Only the count is borrowed, because the other
+        // half may free the rest before a call on the count has returned.
+        unsafe { &(*self.0.as_ptr()).owners }
+    }
+
+    /// Whether the other half is gone.
+    #[inline]
+    pub(super) fn is_alone(&self) -> bool {
+        self.owners().is_one()
+    }
+
+    /// # Safety
+    ///
+    /// The half is not used afterwards.
+    #[inline]
+    unsafe fn leave(&mut self) -> Option<Parcel<Whole<T>>> {
+        let is_last = self.is_alone() || self.owners().remove(1);
+        // SAFETY: the other copy has been given up, and so has this one.
+        is_last.then(|| unsafe { ManuallyDrop::take(&mut self.0) })
+    }
+}
+
+impl<T: ?Sized> Deref for Half<T> {
+    type Target = T;
+
+    #[inline]
+    fn deref(&self) -> &T {
+        &self.0.value
+    }
+}
+
+impl<T: ?Sized> Drop for Half<T> {
+    #[inline]
+    fn drop(&mut self) {
+        // SAFETY: the half ends here.
+        drop(unsafe { self.leave() });
+    }
+}

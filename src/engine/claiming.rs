@@ -1,16 +1,17 @@
 //! Which idle worker to take: a spinner if there is or soon will be one, and else a sleeper.
 
+use super::idlers::{NO_WAIT, Slot};
 use super::settings::IdleStrategy;
 use super::{Engine, context, spin};
 use crate::raw::control::Snapshot;
-use crate::raw::mailbox::{Claim, Mailbox, Posture};
+use crate::raw::mailbox::{Claim, Posture};
 use crate::sys::{Backoff, MODELLED, spin_round};
 
 impl Engine {
     /// The fast path: a few loads that hit the cache, and one CAS on the worker's own line.
     #[inline]
     pub(crate) fn claim_top_spinner(&self) -> Option<Claim<'_>> {
-        let mailbox = self.idlers.top_spinner()?;
+        let mailbox = &self.idlers.top_spinner()?.mailbox;
         let clear =
             self.control.load().is_running() && self.room.len() == 0 && !self.backlog.has_tasks();
         clear.then(|| mailbox.try_claim(Posture::Spinning))?
@@ -27,7 +28,9 @@ impl Engine {
     #[inline]
     pub(super) fn claim_for_task(&self, control: Snapshot) -> Option<Claim<'_>> {
         let wanted = self.idlers.may_have_one() && !self.backlog.has_tasks();
-        wanted.then(|| self.claim_cheapest(control, self.idlers.top_spinner()))?
+        let wait =
+            |slot| (!self.spares_sleepers(control)).then(|| spin::for_spinner(self, slot))?;
+        wanted.then(|| self.claim_cheapest(control, self.waiters_spin().then_some(wait)))?
     }
 
     /// Sends an idle worker to the backlog if that has work, and says whether it did.
@@ -35,25 +38,19 @@ impl Engine {
         let wanted = self.idlers.may_have_one() && self.backlog.has_work(control);
         wanted
             && self
-                .claim_cheapest(control, None)
+                .claim_cheapest(control, NO_WAIT)
                 .map(Claim::nudge)
                 .is_some()
     }
 
-    /// Before it wakes a sleeper it may wait a moment for `latest_spinner`.
     #[inline]
     fn claim_cheapest<'a>(
         &'a self,
         control: Snapshot,
-        latest_spinner: Option<&'a Mailbox>,
+        wait: Option<impl FnOnce(&'a Slot) -> Option<Claim<'a>>>,
     ) -> Option<Claim<'a>> {
-        let returned = || spin::for_spinner(self, latest_spinner?);
-        match self.idlers.claim_spinner() {
-            None if !self.spares_sleepers(control) => {
-                returned().or_else(|| self.idlers.claim_any())
-            }
-            spinner => spinner,
-        }
+        let sleeper = || (!self.spares_sleepers(control)).then(|| self.idlers.claim_any())?;
+        self.idlers.claim_spinner(wait).or_else(sleeper)
     }
 
     /// For a task that found the queue full, which it may have become while sleepers were spared.

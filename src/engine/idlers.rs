@@ -50,6 +50,9 @@ impl Slot {
     }
 }
 
+/// For a claim that waits for no busy worker.
+pub(super) const NO_WAIT: Option<fn(&Slot) -> Option<Claim<'_>>> = None;
+
 /// Every idle worker is in `all`. Those that spin are in `spinning` too, which is tried first, so
 /// that a sleeper is never woken while another worker spins.
 pub(super) struct Idlers {
@@ -78,26 +81,36 @@ impl Idlers {
         self.all.top().is_some()
     }
 
-    /// The mailbox that the next hand-off most likely goes to.
+    /// The worker that the next hand-off most likely goes to.
     #[inline]
-    pub(super) fn top_spinner(&self) -> Option<&Mailbox> {
+    pub(super) fn top_spinner(&self) -> Option<&Slot> {
         // Submitters clean the stacks only while `all` has an entry, so a stale spinner can outlast
         // it. In a flood that one would have every push read the workers' end of the queue.
         self.all.top()?;
-        Some(&self.slots.get(self.spinning.top()?).mailbox)
+        Some(self.slots.get(self.spinning.top()?))
     }
 
     /// Claims an idle worker: a spinning one if there is any.
     pub(super) fn claim(&self) -> Option<Claim<'_>> {
-        self.claim_spinner().or_else(|| self.claim_any())
+        self.claim_spinner(NO_WAIT).or_else(|| self.claim_any())
     }
 
+    /// If all are busy, `wait` is tried on the last before it is unlinked. In a burst that worker
+    /// then stays on top, where the next task looks for it.
     #[inline]
-    pub(super) fn claim_spinner(&self) -> Option<Claim<'_>> {
-        let slot = |index| self.slots.get(index);
-        let spinner = |index| slot(index).mailbox.try_claim(Posture::Spinning);
+    pub(super) fn claim_spinner<'a>(
+        &'a self,
+        mut wait: Option<impl FnOnce(&'a Slot) -> Option<Claim<'a>>>,
+    ) -> Option<Claim<'a>> {
+        let spinner = |index| {
+            let slot = self.slots.get(index);
+            let waited_for = || wait.take_if(|_| slot.in_spinning.is_at_bottom())?(slot);
+            slot.mailbox
+                .try_claim(Posture::Spinning)
+                .or_else(waited_for)
+        };
         self.spinning
-            .claim(|index| &slot(index).in_spinning, spinner)
+            .claim(|index| &self.slots.get(index).in_spinning, spinner)
     }
 
     pub(super) fn claim_any(&self) -> Option<Claim<'_>> {

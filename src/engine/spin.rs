@@ -1,11 +1,13 @@
 //! Spinning by threads that are not idle workers: joiners, and submitters that wait for room.
 
-use super::Engine;
+use super::idlers::Slot;
 use super::settings::IdleStrategy;
+use super::{Engine, context};
 use crate::pace::{Flood, Haste, Patience};
-use crate::raw::mailbox::{Claim, Mailbox, Posture, Status};
+use crate::raw::mailbox::{Claim, Posture, Status};
 use crate::sys::{MODELLED, Moment, per_thread, spin_round, thread};
 use std::cell::Cell;
+use std::ptr;
 use std::time::Duration;
 
 /// About how long a round of spinning takes.
@@ -68,19 +70,30 @@ pub(super) fn linger(engine: &Engine) {
 
 /// Waits a moment for a worker that was spinning until just now, if the alternative is to wake a
 /// sleeper, which costs the submitter several times as much.
-pub(super) fn for_spinner<'a>(engine: &Engine, mailbox: &'a Mailbox) -> Option<Claim<'a>> {
-    let within_ration = || {
-        let mut haste = HASTE.with(Cell::get);
-        let may_wait = haste.may_wait(Moment::now());
-        HASTE.with(|current| current.set(haste));
-        may_wait
-    };
-    if engine.waiters_spin() && engine.lookout.sleepers() > 0 && within_ration() {
-        spin_round(|| (mailbox.status() != Status::Busy).then_some(()))?;
-        mailbox.try_claim(Posture::Spinning)
-    } else {
-        None
+pub(super) fn for_spinner<'a>(engine: &Engine, slot: &'a Slot) -> Option<Claim<'a>> {
+    let sleepers = engine.lookout.sleepers();
+    let is_caller = || context::worker_index(engine.id) == Some(slot.tally.worker);
+    if sleepers == 0 || is_caller() || !with_haste(|haste| haste.may_wait(Moment::now())) {
+        return None;
     }
+    let is_back = || (slot.mailbox.status() != Status::Busy).then_some(());
+    let sit_out_hiccup = || {
+        let worker = ptr::from_ref(slot).addr();
+        let is_hiccup = with_haste(|haste| haste.is_hiccup(worker, slot.rests()));
+        // With no CPU to spare, a woken worker would only push this thread or the spinner aside.
+        let awake = engine.control.load().workers().saturating_sub(sleepers);
+        let is_crowded = awake + 1 >= engine.settings.worker_cpus;
+        (is_hiccup && is_crowded).then(|| for_time(Haste::HICCUP, is_back))?
+    };
+    spin_round(is_back).or_else(sit_out_hiccup)?;
+    slot.mailbox.try_claim(Posture::Spinning)
+}
+
+fn with_haste(decide: impl FnOnce(&mut Haste) -> bool) -> bool {
+    let mut haste = HASTE.with(Cell::get);
+    let decision = decide(&mut haste);
+    HASTE.with(|current| current.set(haste));
+    decision
 }
 
 /// Gives the workers a moment to make room in the queue, unless that is pointless.

@@ -10,25 +10,37 @@ use std::time::Duration;
 pub(crate) struct Haste {
     window_ends: Moment,
     waits: u32,
+    /// The worker that last outlasted a wait, and how often it had gone idle by then.
+    last_miss: Option<(usize, u64)>,
 }
 
 impl Haste {
     pub(crate) const NONE: Self = Self {
         window_ends: Moment(0),
         waits: 0,
+        last_miss: None,
     };
+    /// About how long an interrupt or a brief pre-emption holds a worker up.
+    pub(crate) const HICCUP: Duration = micros(40);
+    /// A worker that has kept up with this many tasks in a row has short ones.
+    const CALM: u64 = 64;
     const WINDOW: Duration = micros(200);
     const RATION: u32 = 96;
 
     /// Counts a wait that is wanted at `now`, and says whether it is within the ration.
     pub(crate) fn may_wait(&mut self, now: Moment) -> bool {
         if now >= self.window_ends {
-            *self = Self {
-                window_ends: now + Self::WINDOW,
-                waits: 0,
-            };
+            (self.window_ends, self.waits) = (now + Self::WINDOW, 0);
         }
         self.waits += 1;
         self.waits <= Self::RATION
+    }
+
+    /// Notes that `worker`, which has gone idle `rests` times, has outlasted a wait. Says whether
+    /// that is so rare that it is more likely held up than running a long task.
+    pub(crate) fn is_hiccup(&mut self, worker: usize, rests: u64) -> bool {
+        let last_miss = self.last_miss.replace((worker, rests));
+        last_miss.is_none_or(|(missed, then)| missed == worker && rests >= then + Self::CALM)
+            && rests >= Self::CALM
     }
 }

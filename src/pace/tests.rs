@@ -270,6 +270,24 @@ fn waits_for_a_spinner_are_rationed_only_in_a_flood() {
     assert!((500..1_000).contains(&granted(200)));
 }
 
+#[test]
+fn a_miss_is_a_hiccup_only_after_a_long_calm_of_the_same_worker() {
+    let mut haste = Haste::NONE;
+    let misses = [
+        (0, 3),
+        (0, 500),
+        (0, 502),
+        (0, 600),
+        (1, 9_000),
+        (0, 700),
+        (0, 800),
+    ];
+    assert_eq!(
+        misses.map(|(worker, rests)| haste.is_hiccup(worker, rests)),
+        [false, true, false, true, false, false, true]
+    );
+}
+
 fn lap(microseconds: u64, tasks: u64) -> Lap {
     Lap {
         at: Moment(microseconds * MICROSECOND),

@@ -52,6 +52,11 @@ impl Link {
         // Acquire, from `IdleStack::list`: the push is visible.
         self.state.load(Acquire) == LINKED
     }
+
+    /// Whether no worker was below this one when it was last linked. Only a hint.
+    pub(crate) fn is_at_bottom(&self) -> bool {
+        self.below.load(Relaxed) == NONE
+    }
 }
 
 pub(crate) struct IdleStack(AtomicU64);
@@ -96,7 +101,7 @@ impl IdleStack {
     pub(crate) fn claim<'a, C>(
         &self,
         link_of: impl Fn(usize) -> &'a Link,
-        try_claim: impl Fn(usize) -> Option<C>,
+        mut try_claim: impl FnMut(usize) -> Option<C>,
     ) -> Option<C> {
         loop {
             let head = self.head();

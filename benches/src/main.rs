@@ -81,8 +81,12 @@ fn main() -> Result<()> {
         println!("{missed}");
     }
     let met = checks.iter().filter(|check| check.met()).count();
+    let out_of_reach = checks
+        .iter()
+        .filter(|check| check.is_out_of_reach())
+        .count();
     println!(
-        "{met} of {} targets met, in {} s.",
+        "{met} of {} targets met, in {} s. {out_of_reach} of the rest are missed with no pool too.",
         checks.len(),
         started.elapsed().as_secs()
     );

@@ -4,8 +4,10 @@ use crate::contestants::Entrant;
 use crate::harness::block::Latencies;
 use crate::harness::clock::MICROSECOND;
 use crate::harness::comparison::{Comparison, Metric};
+use crate::harness::floor::Floor;
 use crate::harness::runner::{Entry, Runner};
 use crate::harness::schedule::Schedule;
+use crate::loads::Load;
 use crate::loads::paced::Paced;
 use crate::report::check::Check;
 use crate::report::plot::{Axis, Figure, Panel, Series};
@@ -27,13 +29,18 @@ pub fn at_target_gaps(runner: &Runner) -> Report {
                 units::counted(workers, "worker")
             );
             let load = Paced::from(Schedule::steady(gap, 200));
-            let comparison = runner.compare(title, 6, Entry::each(Entrant::ALL, workers, &load));
+            let mut entries = Entry::each(Entrant::ALL, workers, &load);
+            entries.push(Entry::floor(load.floor(), |thread| {
+                Floor::one_way(&load.schedule, thread)
+            }));
+            let comparison = runner.compare(title, 7, entries);
             report.check([
                 Check::near_floor(&comparison, 1.25),
                 Check::ahead(&comparison, Metric::P50, 2.0),
-                Check::ahead(&comparison, Metric::P99, 1.5),
+                Check::ahead(&comparison, Metric::UsualP99, 1.5),
             ]);
-            report.tables.push(Table::of(&comparison, Column::LATENCY));
+            let columns = [&[Column::P50, Column::UsualP99], &Column::LATENCY[1..]].concat();
+            report.tables.push(Table::of(&comparison, &columns));
             if (workers, gap) == (1, 20 * MICROSECOND) {
                 report.figures.extend(percentile_curve(&comparison));
             }
@@ -52,17 +59,11 @@ fn percentile_curve(comparison: &Comparison) -> Option<Figure> {
             points: points.into(),
         }
     };
-    let mut series: Vec<_> = comparison
+    let series = comparison
         .rows
         .iter()
         .map(|row| curve(&row.name, &row.latencies))
         .collect();
-    if !series.is_empty() {
-        series.push(curve(
-            "floor",
-            &Latencies::merged(comparison.rows.iter().map(|row| &row.floor)),
-        ));
-    }
     let x = Axis {
         title: "Percentile",
         label: |x| format!("p{}", (1000.0 - 1000.0 / x).round() / 10.0),

@@ -2,6 +2,7 @@
 
 use crate::contestants::{Entrant, Handoff, Rayon, SpawnBlocking};
 use crate::harness::comparison::Metric;
+use crate::harness::floor::Floor;
 use crate::harness::runner::{Entry, Runner};
 use crate::loads::round_trip::{self, RoundTrip};
 use crate::report::Report;
@@ -9,11 +10,11 @@ use crate::report::check::Check;
 use crate::report::table::{Column, Table};
 
 pub fn joined(runner: &Runner) -> Report {
-    let comparison = runner.compare(
-        "Submit and join",
-        7,
-        Entry::each(Entrant::ALL, 1, &RoundTrip),
-    );
+    let mut entries = Entry::each(Entrant::ALL, 1, &RoundTrip);
+    entries.push(Entry::floor(Floor::RoundTrip, |thread| {
+        Floor::round_trips(round_trip::DURATION, thread)
+    }));
+    let comparison = runner.compare("Submit and join", 7, entries);
     let mut report = Report::default();
     report.check([
         Check::near_floor(&comparison, 1.5),

@@ -1,8 +1,9 @@
 //! A service that offloads each request, at a steady rate and overloaded.
 
-use crate::contestants::{Entrant, Handoff, Rayon, SpawnBlocking};
+use crate::contestants::{Entrant, Handoff, Inline, Rayon, SpawnBlocking};
 use crate::harness::clock::{MICROSECOND, SECOND};
 use crate::harness::comparison::Metric;
+use crate::harness::floor::Floor;
 use crate::harness::host;
 use crate::harness::runner::{Entry, Runner};
 use crate::harness::schedule::Schedule;
@@ -29,13 +30,17 @@ pub fn run(runner: &Runner) -> Report {
             schedule: Schedule::random(SECOND / rate, requests, fastrand::u64(..)),
             rounds: rounds_lasting(work * MICROSECOND),
         };
-        let entries = vec![
+        let mut entries = vec![
             Entry::of(Entrant::Handoff, || service.block(Handoff::start(workers))),
             Entry::of(Entrant::Rayon, || service.block(Rayon::start(workers))),
             Entry::of(Entrant::SpawnBlocking, || {
                 service.block(SpawnBlocking::start(workers))
             }),
         ];
+        // Longer tasks gain from a second CPU, so running them inline is no floor.
+        if work < 20 {
+            entries.push(Entry::floor(Floor::BRIEF, |_| service.sample(&Inline)));
+        }
         let title = format!(
             "{rate} requests a second of {} each",
             units::setting(work * MICROSECOND)

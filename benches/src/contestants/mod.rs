@@ -7,8 +7,8 @@ mod spinning;
 mod spread;
 
 pub use handoff::{Call, Handoff, Variant};
-pub use offload::Offload;
-pub use sleeping::{Rayon, SpawnBlocking};
+pub use offload::{Inline, Offload};
+pub use sleeping::{Channel, Rayon, SpawnBlocking};
 pub use spread::{ForEach, InPlaceScope, Map, Scope, Spawns, Spread, Step};
 
 use crate::harness::host;

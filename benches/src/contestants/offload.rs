@@ -1,12 +1,22 @@
 //! How an async task hands work to each pool.
 
-use super::{Contestant, Handoff, Rayon, SpawnBlocking};
+use super::{Handoff, Rayon, SpawnBlocking};
 
-pub trait Offload: Contestant + Sync {
+pub trait Offload: Clone + Send + Sync + 'static {
     fn offload(
         &self,
         task: impl FnOnce() -> u64 + Send + 'static,
     ) -> impl Future<Output = u64> + Send;
+}
+
+/// Does the work in the caller's own task.
+#[derive(Clone)]
+pub struct Inline;
+
+impl Offload for Inline {
+    async fn offload(&self, task: impl FnOnce() -> u64 + Send + 'static) -> u64 {
+        task()
+    }
 }
 
 impl Offload for Handoff {

@@ -7,13 +7,16 @@ use super::pairing::Band;
 pub enum Side {
     Ours,
     Peer,
+    /// The same load with no pool, which shows what the machine allows.
+    Floor,
 }
 
 /// A time, so less is better.
 #[derive(Clone, Copy)]
 pub enum Metric {
     P50,
-    P99,
+    /// The median over blocks, so that one stall of the host does not decide it.
+    UsualP99,
     /// Wall-clock time for each task.
     Cost,
 }
@@ -24,6 +27,7 @@ pub struct Row {
     pub side: Side,
     pub latencies: Latencies,
     pub floor: Latencies,
+    usual_p99: f64,
     /// The median over blocks of the wall-clock nanoseconds for each task.
     pub cost: f64,
     /// As a percentage of one core.
@@ -40,17 +44,16 @@ impl Row {
         if used.is_empty() {
             used.extend(blocks);
         }
-        used.sort_by(|a, b| a.sample.cost.total_cmp(&b.sample.cost));
         let samples = || used.iter().map(|block| &block.sample);
         let busy: u64 = samples().map(|sample| sample.cpu.busy).sum();
         let elapsed: u64 = samples().map(|sample| sample.cpu.elapsed).sum();
-        let middle = [(used.len() - 1) / 2, used.len() / 2].map(|index| used[index].sample.cost);
         Self {
             name,
             side,
             latencies: Latencies::merged(samples().map(|sample| &sample.latencies)),
             floor: Latencies::merged(used.iter().flat_map(|block| block.floors.iter().flatten())),
-            cost: (middle[0] + middle[1]) / 2.0,
+            usual_p99: median(samples().map(|sample| sample.latencies.quantile(0.99))),
+            cost: median(samples().map(|sample| sample.cost)),
             cpu: 100.0 * busy as f64 / elapsed as f64,
             blocks_compared,
             blocks_run: blocks.len(),
@@ -64,7 +67,7 @@ impl Row {
     pub fn get(&self, metric: Metric) -> f64 {
         match metric {
             Metric::P50 => self.latencies.quantile(0.5),
-            Metric::P99 => self.latencies.quantile(0.99),
+            Metric::UsualP99 => self.usual_p99,
             Metric::Cost => self.cost,
         }
     }
@@ -72,6 +75,12 @@ impl Row {
     pub fn median_floor(&self) -> f64 {
         self.floor.quantile(0.5)
     }
+}
+
+fn median(values: impl Iterator<Item = f64>) -> f64 {
+    let mut values = Vec::from_iter(values);
+    values.sort_by(f64::total_cmp);
+    values[(values.len() - 1) / 2].midpoint(values[values.len() / 2])
 }
 
 #[derive(Clone)]

@@ -9,7 +9,7 @@ use std::sync::atomic::Ordering::{Acquire, Release};
 
 use crossbeam_utils::CachePadded;
 
-use super::block::{Latencies, time_calls};
+use super::block::{Latencies, Sample, time_calls};
 use super::clock::{MICROSECOND, MILLISECOND, now, wait_until};
 use super::schedule::Schedule;
 use super::stamps::{Pacing, Target, stamp, time_starts};
@@ -29,36 +29,47 @@ impl Floor {
     /// For loads that have no gap, where the floor only tells which blocks may be compared.
     pub const BRIEF: Self = Self::OneWay { gap: MICROSECOND };
 
+    /// A short measurement, to go on either side of a block.
     pub fn measure(self, pool: &mut impl Contestant) -> Latencies {
-        let lines = Arc::new(Lines::default());
-        let theirs = Arc::clone(&lines);
-        pool.execute(move || theirs.serve(self));
-        let mut sender = Sender {
-            lines: &lines,
-            pings: 0,
-        };
-        sender.settle();
-
         let sample = match self {
-            Self::RoundTrip => time_calls(MILLISECOND, |_| sender.ping()),
+            Self::RoundTrip => Self::round_trips(MILLISECOND, pool),
             Self::OneWay { gap } => {
-                lines.ping.store(STOP, Release);
                 let gap = gap.min(LONGEST_GAP);
                 let tasks = (2 * MILLISECOND / gap).clamp(32, 1000);
                 let due = (1..=tasks).map(|tick| tick * gap).collect();
-                let schedule = Schedule {
-                    due,
-                    lead_in: tasks as usize / 8,
-                    gap,
-                };
-                time_starts(&schedule, Pacing::Spin, &mut sender)
+                let lead_in = tasks as usize / 8;
+                Self::one_way(&Schedule { due, lead_in, gap }, pool)
             }
         };
-        lines.ping.store(STOP, Release);
-        lines.sent.store(STOP, Release);
-        wait_until(|| lines.pong.load(Acquire) == STOP);
         sample.latencies
     }
+
+    pub fn round_trips(duration: u64, pool: &mut impl Contestant) -> Sample {
+        with_sender(pool, |sender| time_calls(duration, |_| sender.ping()))
+    }
+
+    pub fn one_way(schedule: &Schedule, pool: &mut impl Contestant) -> Sample {
+        with_sender(pool, |sender| {
+            sender.lines.ping.store(STOP, Release);
+            time_starts(schedule, Pacing::Spin, sender)
+        })
+    }
+}
+
+fn with_sender(pool: &mut impl Contestant, send: impl FnOnce(&mut Sender<'_>) -> Sample) -> Sample {
+    let lines = Arc::new(Lines::default());
+    let theirs = Arc::clone(&lines);
+    pool.execute(move || theirs.serve());
+    let mut sender = Sender {
+        lines: &lines,
+        pings: 0,
+    };
+    sender.settle();
+    let sample = send(&mut sender);
+    lines.ping.store(STOP, Release);
+    lines.sent.store(STOP, Release);
+    wait_until(|| lines.pong.load(Acquire) == STOP);
+    sample
 }
 
 #[derive(Default)]
@@ -71,11 +82,9 @@ struct Lines {
 
 impl Lines {
     /// The worker's side: echoes pings, then stamps one-way tasks.
-    fn serve(&self, floor: Floor) {
+    fn serve(&self) {
         follow(&self.ping, |ping| self.pong.store(ping + 1, Release));
-        if let Floor::OneWay { .. } = floor {
-            follow(&self.sent, |index| stamp(index as usize));
-        }
+        follow(&self.sent, |index| stamp(index as usize));
         self.pong.store(STOP, Release);
     }
 }

@@ -3,11 +3,14 @@
 use std::io::{IsTerminal, stderr};
 use std::path::PathBuf;
 
-use super::block::Block;
+use super::block::{Block, Sample};
 use super::comparison::{Comparison, Row, Side};
+use super::floor::Floor;
 use super::pairing::Band;
 use super::threads;
-use crate::contestants::{Entrant, Trial};
+use crate::contestants::{Channel, Entrant, Trial};
+
+pub const NO_POOL: &str = "no pool";
 
 /// A contestant in one comparison. Only the call that starts a block is dynamic.
 pub struct Entry<'a> {
@@ -32,6 +35,13 @@ impl<'a> Entry<'a> {
             Side::Peer
         };
         Self::new(entrant.name(), side, block)
+    }
+
+    /// A whole block with no pool. A thread is lent to `load` as a pool of one.
+    pub fn floor(floor: Floor, load: impl Fn(&mut Channel) -> Sample + 'a) -> Self {
+        Self::new(NO_POOL, Side::Floor, move || {
+            Block::measure(Channel::start(1), Some(floor), &load)
+        })
     }
 
     /// The same trial for each of `entrants`.

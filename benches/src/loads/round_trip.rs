@@ -6,7 +6,7 @@ use crate::harness::block::{Block, CallTimer, Sample, time_calls};
 use crate::harness::clock::{MILLISECOND, now};
 use crate::harness::floor::Floor;
 
-const DURATION: u64 = 20 * MILLISECOND;
+pub const DURATION: u64 = 20 * MILLISECOND;
 
 /// The caller blocks.
 pub struct RoundTrip;
@@ -24,7 +24,7 @@ impl Load for RoundTrip {
 }
 
 /// The caller is a task on a tokio runtime that runs on this thread.
-pub fn awaited(pool: impl Offload) -> Block {
+pub fn awaited(pool: impl Contestant + Offload) -> Block {
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_io()
         .build();

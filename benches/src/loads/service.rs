@@ -9,7 +9,7 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::runtime::Runtime;
 
-use crate::contestants::Offload;
+use crate::contestants::{Contestant, Offload};
 use crate::harness::block::{Block, Sample};
 use crate::harness::clock::{GIVE_UP_AFTER, SECOND, now};
 use crate::harness::floor::Floor;
@@ -26,10 +26,12 @@ pub struct Service {
 }
 
 impl Service {
-    pub fn block(&self, pool: impl Offload) -> Block {
-        Block::measure(pool, Some(Floor::BRIEF), |pool| {
-            self.serve(pool).expect("loopback works")
-        })
+    pub fn block(&self, pool: impl Contestant + Offload) -> Block {
+        Block::measure(pool, Some(Floor::BRIEF), |pool| self.sample(pool))
+    }
+
+    pub fn sample(&self, pool: &impl Offload) -> Sample {
+        self.serve(pool).expect("loopback works")
     }
 
     fn serve(&self, pool: &impl Offload) -> io::Result<Sample> {

@@ -10,6 +10,15 @@ pub enum Bound {
     AtMost(f64),
 }
 
+impl Bound {
+    fn excludes(self, value: f64) -> bool {
+        match self {
+            Self::AtLeast(bound) => value < bound,
+            Self::AtMost(bound) => value > bound,
+        }
+    }
+}
+
 pub struct Check {
     load: String,
     quantity: String,
@@ -17,6 +26,8 @@ pub struct Check {
     bound: Bound,
     unit: fn(f64) -> String,
     paired: bool,
+    /// What the same quantity is with no pool in place of ours, or NaN.
+    without_pool: f64,
 }
 
 impl Check {
@@ -34,6 +45,7 @@ impl Check {
             bound,
             unit,
             paired: true,
+            without_pool: f64::NAN,
         }
     }
 
@@ -41,6 +53,13 @@ impl Check {
     pub fn resting_on<'a>(self, rows: impl IntoIterator<Item = &'a Row>) -> Self {
         Self {
             paired: rows.into_iter().all(Row::paired),
+            ..self
+        }
+    }
+
+    pub fn without_pool(self, without_pool: f64) -> Self {
+        Self {
+            without_pool,
             ..self
         }
     }
@@ -66,7 +85,7 @@ impl Check {
         let peer = comparison.fastest(Side::Peer, metric)?;
         let aspect = match metric {
             Metric::P50 => "p50",
-            Metric::P99 => "p99",
+            Metric::UsualP99 => "usual p99",
             Metric::Cost => "throughput",
         };
         let quantity = format!("{aspect}: lead of {} over {}", ours.name, peer.name);
@@ -78,7 +97,9 @@ impl Check {
             Bound::AtLeast(factor),
             units::ratio,
         );
-        Some(check.resting_on([ours, peer]))
+        let floor = comparison.fastest(Side::Floor, metric);
+        let floors_lead = floor.map_or(f64::NAN, |floor| peer.get(metric) / floor.get(metric));
+        Some(check.resting_on([ours, peer]).without_pool(floors_lead))
     }
 
     /// We take at most `factor` times as long as the fastest peer.
@@ -99,10 +120,12 @@ impl Check {
     }
 
     pub fn met(&self) -> bool {
-        match self.bound {
-            Bound::AtLeast(bound) => self.measured >= bound,
-            Bound::AtMost(bound) => self.measured <= bound,
-        }
+        !self.bound.excludes(self.measured) && !self.measured.is_nan()
+    }
+
+    /// Whether the machine itself misses the target, with no pool in the way.
+    pub fn is_out_of_reach(&self) -> bool {
+        !self.met() && self.bound.excludes(self.without_pool)
     }
 
     fn cells(&self) -> Vec<String> {
@@ -112,13 +135,18 @@ impl Check {
         };
         let verdict = if self.met() { "met" } else { "**missed**" };
         let doubt = if self.paired { "" } else { " (unpaired)" };
+        let reason = if self.met() || self.without_pool.is_nan() {
+            String::new()
+        } else {
+            format!("; with no pool, {}", (self.unit)(self.without_pool))
+        };
         let measured = (self.unit)(self.measured);
         vec![
             self.load.clone(),
             self.quantity.clone(),
             measured,
             target,
-            format!("{verdict}{doubt}"),
+            format!("{verdict}{doubt}{reason}"),
         ]
     }
 }

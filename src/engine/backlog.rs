@@ -134,6 +134,12 @@ impl Backlog {
         self.queued() + self.spilled()
     }
 
+    /// Whether the queue can take what arrives while a worker stays away for a moment.
+    #[inline]
+    pub(super) fn is_roomy(&self) -> bool {
+        self.capacity >= 256
+    }
+
     pub(super) fn spilled(&self) -> usize {
         self.spill.len()
     }

@@ -24,9 +24,6 @@ pub(super) struct Lookout {
 }
 
 impl Lookout {
-    /// A shorter queue would fill within a nap.
-    const SHORTEST_QUEUE: usize = 256;
-
     pub(super) fn count_as_asleep(&self, sleep: impl FnOnce()) {
         self.sleepers.fetch_add(1, Relaxed);
         sleep();
@@ -43,7 +40,7 @@ impl Engine {
     /// Whether this pool can have a lookout at all.
     #[inline]
     pub(super) fn may_have_lookout(&self, control: Snapshot) -> bool {
-        control.workers() > 1 && self.settings.queue_capacity >= Lookout::SHORTEST_QUEUE
+        control.workers() > 1 && self.backlog.is_roomy()
     }
 
     /// Whether sleepers are to be left asleep: there is a lookout, and another worker is awake. A

@@ -49,13 +49,11 @@ pub(super) struct Pacer {
 }
 
 impl Pacer {
-    /// The kernel may wake a worker on its submitter's CPU, so the first yield comes early. While
-    /// nobody takes the offer, yields grow rarer, since each one delays any task that it meets.
-    const YIELD_INTERVALS: [Duration; 2] = [Duration::from_micros(8), Duration::from_micros(256)];
-    /// A yield that takes longer than this let another thread run.
-    const SLOW_YIELD: Duration = Duration::from_micros(8);
-    /// A round that takes longer than this was pre-empted or throttled, not just interrupted.
-    const SLOW_ROUND: Duration = Duration::from_micros(500);
+    /// A thread that is woken on a spinner's CPU may wait for its next yield, so yields are frequent
+    /// after any sign of company. Without one they grow rarer, since each delays a task that it meets.
+    const YIELD_INTERVALS: [Duration; 2] = [Duration::from_micros(2), Duration::from_micros(256)];
+    /// A yield or a round that takes longer than this probably let another thread run.
+    const COMPANY: Duration = Duration::from_micros(8);
 
     pub(super) fn new(worker: usize) -> Self {
         Self {
@@ -114,7 +112,7 @@ impl Pacer {
     /// Time off the CPU is a sign of a crowded machine, unless the CPU went to the worker that now
     /// has the seat.
     fn note_absence(&mut self, engine: &Engine, away: Duration) {
-        if away > Self::SLOW_ROUND && self.seat.is_held(engine) {
+        if away > Forecast::LONG_ABSENCE && self.seat.is_held(engine) {
             self.forecast.lost_cpu(Moment::now(), away);
         }
     }
@@ -178,20 +176,36 @@ impl Pacer {
     pub(super) fn after_spin_round(&mut self, engine: &Engine) {
         let round = self.read_clock();
         self.note_absence(engine, round);
-        if round <= Self::SLOW_ROUND {
+        if round <= Forecast::LONG_ABSENCE {
             self.forecast.spun(round);
+        }
+        let [shortest, longest] = Self::YIELD_INTERVALS;
+        if round > Self::COMPANY {
+            // One alone may have been an interrupt.
+            self.yield_interval = shortest.max(self.yield_interval / 4);
+            self.next_yield = self.next_yield.min(self.now + self.yield_interval);
         }
         if self.now >= self.next_yield {
             thread::yield_now();
             let away = self.read_clock();
             self.note_absence(engine, away);
-            let [shortest, longest] = Self::YIELD_INTERVALS;
-            self.yield_interval = if away > Self::SLOW_YIELD {
+            self.yield_interval = if away > Self::COMPANY {
                 shortest
             } else {
-                longest.min(2 * self.yield_interval)
+                longest.min(self.yield_interval + self.yield_interval / 8)
             };
             self.next_yield = self.now + self.yield_interval;
+        }
+    }
+
+    /// On a crowded machine, a worker that pushed its submitter off the CPU hands it back before
+    /// going to sleep. The next tasks then gather in the queue, and cost no wake-up each.
+    #[inline]
+    pub(super) fn give_way(&mut self, may: impl FnOnce() -> bool) -> bool {
+        self.forecast.should_give_way(self.now) && may() && {
+            let away = timed(thread::yield_now).1;
+            self.forecast.gave_way(Moment::now(), away);
+            true
         }
     }
 

@@ -129,6 +129,11 @@ impl<'a> Shift<'a> {
         if woken.is_some_and(|woken| engine.keep_lookout(self.slot, &self.inbox, woken)) {
             return true;
         }
+        // A caller who has just joined this worker's result counts on finding it idle.
+        let may_be_late = || engine.backlog.is_roomy() && !self.slot.tally.is_finishing();
+        if self.pacer.give_way(may_be_late) && engine.backlog.has_tasks() {
+            return true;
+        }
         let in_flood = self.flood.is_on();
         if in_flood {
             spin::linger(engine);

@@ -14,16 +14,16 @@ pub(super) struct Crowding {
 }
 
 impl Crowding {
-    /// Spinning this long without a loss takes back one strike.
+    /// This long without a loss takes back one strike.
     const FORGIVENESS: Duration = micros(2_000);
     const MAX_STRIKES: u32 = 8;
     const LONGEST_PAUSE: Duration = Duration::from_secs(1);
 
-    pub(super) fn allows_spinning(&self, now: Moment) -> bool {
-        now >= self.paused_until
+    pub(super) fn is_paused(&self, now: Moment) -> bool {
+        now < self.paused_until
     }
 
-    pub(super) fn spun(&mut self, time: Duration) {
+    pub(super) fn went_well(&mut self, time: Duration) {
         self.undisturbed += time;
         if self.undisturbed >= Self::FORGIVENESS {
             self.undisturbed = Duration::ZERO;

@@ -21,6 +21,8 @@ pub(crate) struct Forecast {
     stream_since: Moment,
     rhythm: Rhythm,
     crowding: Crowding,
+    /// The same back-off, for giving way: a submitter that never blocks would keep the CPU.
+    courtesy: Crowding,
     /// How late a timed sleep ends, at about its 90th percentile.
     oversleep: Duration,
     /// How many sleeps in a row have ended on the CPU of the submitter that ended them. Spinning
@@ -29,6 +31,8 @@ pub(crate) struct Forecast {
 }
 
 impl Forecast {
+    /// A worker that is off its CPU for longer was pre-empted or throttled, not just interrupted.
+    pub(crate) const LONG_ABSENCE: Duration = micros(500);
     /// The longest gap that is worth spinning through.
     const SHORT_GAP: Duration = micros(300);
     /// Always worth it: a wake-up costs the submitter more than this.
@@ -41,19 +45,20 @@ impl Forecast {
     const LONGEST_OVERSLEEP: Duration = micros(500);
 
     pub(crate) fn new() -> Self {
-        let (rhythm, crowding) = Default::default();
+        let (rhythm, crowding, courtesy) = Default::default();
         Self {
             gaps: [Duration::MAX; 8],
             stream_since: Moment::NEVER,
             rhythm,
             crowding,
+            courtesy,
             oversleep: micros(80),
             wakes_beside_submitter: 0,
         }
     }
 
     pub(crate) fn plan(&self, idle_since: Moment, now: Moment) -> Plan {
-        if !self.crowding.allows_spinning(now) {
+        if self.crowding.is_paused(now) {
             return Plan::SleepUntil(Moment::NEVER);
         }
         if self.wakes_beside_submitter == 0 && now.since(idle_since) < self.spin_budget(idle_since)
@@ -71,7 +76,7 @@ impl Forecast {
     }
 
     pub(crate) fn allows_spinning(&self, now: Moment) -> bool {
-        self.wakes_beside_submitter == 0 && self.crowding.allows_spinning(now)
+        self.wakes_beside_submitter == 0 && !self.crowding.is_paused(now)
     }
 
     /// Whether to move to another CPU: spinning would pay, and the kernel keeps waking the worker
@@ -79,8 +84,24 @@ impl Forecast {
     #[inline]
     pub(crate) fn wants_own_cpu(&self, now: Moment) -> bool {
         self.wakes_beside_submitter >= 4
-            && self.crowding.allows_spinning(now)
+            && !self.crowding.is_paused(now)
             && self.spin_budget(now) > Self::BRIEF_SPIN
+    }
+
+    /// Whether to yield to the submitter: the worker shares its CPU, and has no other to go to.
+    #[inline]
+    pub(crate) fn should_give_way(&self, now: Moment) -> bool {
+        self.wakes_beside_submitter > 0
+            && self.crowding.is_paused(now)
+            && !self.courtesy.is_paused(now)
+    }
+
+    pub(crate) fn gave_way(&mut self, now: Moment, time: Duration) {
+        if time > Self::LONG_ABSENCE {
+            self.courtesy.lost_cpu(now, time);
+        } else {
+            self.courtesy.went_well(time);
+        }
     }
 
     pub(crate) fn tried_to_move(&mut self, moved: bool) {
@@ -144,7 +165,7 @@ impl Forecast {
     }
 
     pub(crate) fn spun(&mut self, time: Duration) {
-        self.crowding.spun(time);
+        self.crowding.went_well(time);
     }
 
     pub(crate) fn lost_cpu(&mut self, now: Moment, time: Duration) {

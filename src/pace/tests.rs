@@ -259,6 +259,21 @@ fn a_worker_beside_its_submitter_sleeps_and_then_moves_if_spinning_would_pay() {
 }
 
 #[test]
+fn a_worker_gives_way_only_beside_its_submitter_in_a_crowd_and_while_it_gets_the_cpu_back() {
+    let (mut forecast, now) = (Forecast::new(), Moment::default());
+    forecast.woke(true);
+    assert!(!forecast.should_give_way(now));
+    (0..4).for_each(|_| forecast.lost_cpu(now, micros(3_000)));
+    for (away, gives_way) in [(80, true), (3_000, true), (3_000, false)] {
+        forecast.gave_way(now, micros(away));
+        assert_eq!(forecast.should_give_way(now), gives_way);
+    }
+    assert!(forecast.should_give_way(now + micros(9_000)));
+    forecast.woke(false);
+    assert!(!forecast.should_give_way(now + micros(9_000)));
+}
+
+#[test]
 fn waits_for_a_spinner_are_rationed_only_in_a_flood() {
     let granted = |gap: u64| {
         let mut haste = Haste::NONE;

@@ -118,7 +118,11 @@ impl Submitter {
         &self,
         f: F,
     ) -> Result<(), Rejected<F>> {
-        self.detached(self.engine.offer_async(self.without_handle(f)).await)
+        let wait = match self.engine.offer_async(self.without_handle(f)) {
+            Ok(wait) => wait,
+            Err(settled) => return self.detached(settled),
+        };
+        self.detached(wait.await)
     }
 
     /// Gives `f` to a worker that is idle now. It never queues `f` or grows the pool, and is as fit
@@ -210,10 +214,12 @@ impl Submitter {
         F: FnOnce() -> T + Send + 'static,
         T: Send + 'static,
     {
-        match self.start_or_hold(f) {
-            (None, handle) => Ok(handle),
-            (Some(task), handle) => self.joinable(self.engine.offer_async(task).await, handle),
-        }
+        let (task, handle) = self.start_or_hold(f);
+        let wait = match task.map_or(Err(Ok(())), |task| self.engine.offer_async(task)) {
+            Ok(wait) => wait,
+            Err(settled) => return self.joinable(settled, handle),
+        };
+        self.joinable(wait.await, handle)
     }
 
     #[inline]

@@ -12,6 +12,7 @@ use crate::raw::wait_list::Place;
 use crate::raw::waiter::{Waiter, own_parker};
 use crate::sys::{Moment, SeqCst, fence_after_rmw};
 use std::future::poll_fn;
+use std::pin::Pin;
 use std::sync::Arc;
 use std::task::Poll;
 
@@ -71,12 +72,18 @@ impl Engine {
         )
     }
 
-    /// Admits a task, waiting for room without blocking.
-    pub(crate) async fn offer_async(self: &Arc<Self>, task: Task) -> Admission {
-        let mut waiting = match if_full(self.offer(task)) {
-            Ok(task) => Some(task),
-            Err(settled) => return settled,
-        };
+    /// Admits a task, or else returns the future that waits for room for it. That is boxed so that
+    /// the caller's own future stays small, and is cheap to move when there is no wait.
+    #[inline]
+    pub(crate) fn offer_async(
+        self: &Arc<Self>,
+        task: Task,
+    ) -> Result<Pin<Box<impl Future<Output = Admission>>>, Admission> {
+        if_full(self.offer(task)).map(|task| Box::pin(self.await_room(task)))
+    }
+
+    async fn await_room(self: &Arc<Self>, task: Task) -> Admission {
+        let mut waiting = Some(task);
         let mut applicant = Applicant::new(self);
         poll_fn(|cx| {
             let waiter = Waiter::Future(cx.waker().clone());

@@ -1,8 +1,10 @@
 //! This project's pool: as it comes, and with one thing changed.
 
 use std::hint::spin_loop;
+use std::pin::{Pin, pin};
 use std::sync::Arc;
 use std::sync::mpsc::{self, RecvTimeoutError};
+use std::task::{Context, Poll, Waker};
 use std::thread;
 use std::time::Duration;
 
@@ -110,7 +112,7 @@ impl Variant {
                 pool.submit_timeout(task, PATIENCE).expect(ACCEPTED)
             }
             Call::ExecuteAsync | Call::SubmitAsync => {
-                block_on(pool.submit_async(task)).expect(ACCEPTED)
+                finish(pin!(pool.submit_async(task))).expect(ACCEPTED)
             }
         }
     }
@@ -124,7 +126,7 @@ impl Contestant for Variant {
             Call::TryExecute => retry(task, |task| pool.try_execute(task)),
             Call::TryHandoff => retry(task, |task| pool.try_handoff(task)),
             Call::ExecuteTimeout => pool.execute_timeout(task, PATIENCE).expect(ACCEPTED),
-            Call::ExecuteAsync => block_on(pool.execute_async(task)).expect(ACCEPTED),
+            Call::ExecuteAsync => finish(pin!(pool.execute_async(task))).expect(ACCEPTED),
             Call::Submit | Call::TrySubmit | Call::SubmitTimeout | Call::SubmitAsync => {
                 drop(self.submit(task));
             }
@@ -141,6 +143,17 @@ impl Contestant for Variant {
         } else {
             0
         }
+    }
+}
+
+/// Like an `.await` in a running task, this involves the executor only if the future has to wait.
+fn finish<F: Future>(mut future: Pin<&mut F>) -> F::Output {
+    match future
+        .as_mut()
+        .poll(&mut Context::from_waker(Waker::noop()))
+    {
+        Poll::Ready(output) => output,
+        Poll::Pending => block_on(future),
     }
 }
 

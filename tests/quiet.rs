@@ -215,3 +215,20 @@ fn callers_that_wait_for_long_sleep() {
         }
     });
 }
+
+#[test]
+fn the_default_strategy_spins_between_round_trips() {
+    watched(|| {
+        let has_spare_cpu = std::thread::available_parallelism().unwrap().get() > 1;
+        // A new pool each time, since one that has met a crowd backs off for a while.
+        let needs_few_wakeups = || {
+            let pool = Pool::new(1).unwrap();
+            (0..200).for_each(|_| on_worker(&pool, |_| ()));
+            let stats = pool.stats();
+            stats.handed_off > stats.wakeups + 100
+        };
+        if has_spare_cpu {
+            eventually("most tasks meet a spinning worker", needs_few_wakeups);
+        }
+    });
+}

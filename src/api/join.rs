@@ -93,7 +93,8 @@ impl<T> JoinHandle<T> {
     }
 
     /// Cancels the task unless it has started, and says whether it did. The closure is dropped and
-    /// the handle resolves at once; the queue slot frees when a worker reaches it.
+    /// the handle resolves at once; the queue slot frees when a worker reaches it. A task that went
+    /// straight to an idle worker may count as started at once.
     ///
     /// ```
     /// # let pool = handoff_pool::Pool::new(1)?;

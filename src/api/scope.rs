@@ -90,7 +90,8 @@ impl<'scope> Scope<'scope, '_> {
             let (ticket, receipt) = Blank::new(PanicSink::default(), Some(arena)).hold(caught);
             // SAFETY: the task borrows for `'scope`, and never leaves `jobs` except to be run.
             // `scope` can't unwind or return before `JobSet::finish`, which waits until it is run
-            // and dropped.
+            // and dropped: this call is made within the body, or within a job whose helper it
+            // waits for.
             (unsafe { ScopedJob::new(ticket) }, receipt)
         };
         let receipt = jobs.push(self.hand(), make, || self.invite());

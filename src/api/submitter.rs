@@ -7,6 +7,7 @@ use crate::engine::refusal::{Admission, Refusal};
 use crate::raw::completion::{Blank, Ticket};
 use crate::raw::task::Task;
 use crate::sys::Moment;
+use std::ops::ControlFlow::{Break, Continue};
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::Arc;
 use std::time::Duration;
@@ -33,7 +34,8 @@ impl UnwindSafe for Submitter {}
 impl RefUnwindSafe for Submitter {}
 
 impl Submitter {
-    /// Runs `f` on the pool. A closure of up to 48 bytes needs no allocation.
+    /// Runs `f` on the pool. A closure of up to 48 bytes needs no allocation, and those of up to
+    /// 2 KiB share one among many.
     ///
     /// If the pool is full, its [`OnFull`](crate::OnFull) policy applies, which by default blocks.
     /// On an async runtime's thread use [`execute_async`](Self::execute_async).
@@ -53,7 +55,7 @@ impl Submitter {
         self.detached(self.engine.execute(self.without_handle(f)))
     }
 
-    /// Like [`execute`](Self::execute), but never waits and ignores the policy.
+    /// Like [`execute`](Self::execute), but never waits for room and ignores the policy.
     ///
     /// On a prestarted, fixed-size [`Spin`](crate::IdleStrategy::Spin) pool, with a closure that
     /// [`fits_inline`](crate::fits_inline), it takes no lock, allocates nothing and makes no system
@@ -119,8 +121,8 @@ impl Submitter {
         f: F,
     ) -> Result<(), Rejected<F>> {
         let wait = match self.engine.offer_async(self.without_handle(f)) {
-            Ok(wait) => wait,
-            Err(settled) => return self.detached(settled),
+            Continue(wait) => wait,
+            Break(settled) => return self.detached(settled),
         };
         self.detached(wait.await)
     }
@@ -215,9 +217,9 @@ impl Submitter {
         T: Send + 'static,
     {
         let (task, handle) = self.start_or_hold(f);
-        let wait = match task.map_or(Err(Ok(())), |task| self.engine.offer_async(task)) {
-            Ok(wait) => wait,
-            Err(settled) => return self.joinable(settled, handle),
+        let wait = match task.map_or(Break(Ok(())), |task| self.engine.offer_async(task)) {
+            Continue(wait) => wait,
+            Break(settled) => return self.joinable(settled, handle),
         };
         self.joinable(wait.await, handle)
     }
@@ -251,15 +253,15 @@ impl Submitter {
         let engine = &self.engine;
         // In no arena: a handle may be kept for ever, and would keep a whole chunk.
         let cell = Blank::new(engine.settings.hooks.panics.clone(), None);
-        let spinner = Blank::<F, T>::CAN_START.then(|| engine.claim_top_spinner());
-        if let Some(worker) = spinner.flatten() {
-            let (started, receipt) = cell.start(f);
-            worker.deliver(Task::new(started));
-            (None, JoinHandle::new(receipt, engine))
-        } else {
-            let (ticket, receipt) = cell.hold(f);
-            (Some(Task::new(ticket)), JoinHandle::new(receipt, engine))
+        if Blank::<F, T>::CAN_START {
+            if let Some(worker) = engine.claim_top_spinner() {
+                let (started, receipt) = cell.start(f);
+                worker.deliver(Task::new(started));
+                return (None, JoinHandle::new(receipt, engine));
+            }
         }
+        let (ticket, receipt) = cell.hold(f);
+        (Some(Task::new(ticket)), JoinHandle::new(receipt, engine))
     }
 
     #[inline]

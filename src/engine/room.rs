@@ -12,6 +12,7 @@ use crate::raw::wait_list::Place;
 use crate::raw::waiter::{Waiter, own_parker};
 use crate::sys::{Moment, SeqCst, fence_after_rmw};
 use std::future::poll_fn;
+use std::ops::ControlFlow::{self, Break, Continue};
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::Poll;
@@ -78,8 +79,9 @@ impl Engine {
     pub(crate) fn offer_async(
         self: &Arc<Self>,
         task: Task,
-    ) -> Result<Pin<Box<impl Future<Output = Admission>>>, Admission> {
-        if_full(self.offer(task)).map(|task| Box::pin(self.await_room(task)))
+    ) -> ControlFlow<Admission, Pin<Box<impl Future<Output = Admission>>>> {
+        let wait = |task| Continue(Box::pin(self.await_room(task)));
+        if_full(self.offer(task)).map_or_else(Break, wait)
     }
 
     async fn await_room(self: &Arc<Self>, task: Task) -> Admission {

@@ -5,7 +5,7 @@ use super::settings::IdleStrategy;
 use super::{Engine, context};
 use crate::pace::{Flood, Haste, Patience};
 use crate::raw::mailbox::{Claim, Posture, Status};
-use crate::sys::{MODELLED, Moment, per_thread, spin_round, thread};
+use crate::sys::{MODELLED, Moment, Placement, per_thread, spin_round, thread};
 use std::cell::Cell;
 use std::ptr;
 use std::time::Duration;
@@ -77,19 +77,27 @@ pub(super) fn for_spinner<'a>(engine: &Engine, slot: &'a Slot) -> Option<Claim<'
         return None;
     }
     let is_back = || (slot.mailbox.status() != Status::Busy).then_some(());
-    let sit_out_hiccup = || {
+    spin_round(is_back).or_else(|| {
         let worker = ptr::from_ref(slot).addr();
         let is_hiccup = with_haste(|haste| haste.is_hiccup(worker, slot.rests()));
-        // With no CPU to spare, a woken worker would only push this thread or the spinner aside.
-        let awake = engine.control.load().workers().saturating_sub(sleepers);
-        let is_crowded = awake + 1 >= engine.settings.worker_cpus;
-        (is_hiccup && is_crowded).then(|| for_time(Haste::HICCUP, is_back))?
-    };
-    spin_round(is_back).or_else(sit_out_hiccup)?;
+        if !is_hiccup || has_cpu_for_sleeper(engine, sleepers) {
+            return None;
+        }
+        let returned = for_time(Haste::HICCUP, is_back);
+        with_haste(|haste| haste.sat_out_hiccup(returned.is_some()));
+        returned
+    })?;
     slot.mailbox.try_claim(Posture::Spinning)
 }
 
-fn with_haste(decide: impl FnOnce(&mut Haste) -> bool) -> bool {
+/// Without one, a woken worker would only push the submitter or the spinner aside.
+fn has_cpu_for_sleeper(engine: &Engine, sleepers: usize) -> bool {
+    let awake = engine.control.load().workers().saturating_sub(sleepers);
+    let submitters = usize::from(!matches!(engine.settings.placement, Placement::Pinned(_)));
+    awake + submitters < engine.settings.worker_cpus
+}
+
+fn with_haste<T>(decide: impl FnOnce(&mut Haste) -> T) -> T {
     let mut haste = HASTE.with(Cell::get);
     let decision = decide(&mut haste);
     HASTE.with(|current| current.set(haste));

@@ -5,7 +5,7 @@ use super::context::{self, Post};
 use super::idle::Rest;
 use super::idlers::Slot;
 use super::pacer::Pacer;
-use super::settings::ThreadHook;
+use super::settings::{IdleStrategy, ThreadHook};
 use super::{Engine, spin};
 use crate::pace::{Flood, Lap};
 use crate::raw::control::Snapshot;
@@ -130,7 +130,10 @@ impl<'a> Shift<'a> {
             return true;
         }
         // A caller who has just joined this worker's result counts on finding it idle.
-        let may_be_late = || engine.backlog.is_roomy() && !self.slot.tally.is_finishing();
+        let may_be_late = || {
+            let is_adaptive = engine.tuning.idle() == IdleStrategy::Adaptive;
+            is_adaptive && engine.backlog.is_roomy() && !self.slot.tally.is_finishing()
+        };
         if self.pacer.give_way(may_be_late) && engine.backlog.has_tasks() {
             return true;
         }

@@ -12,6 +12,8 @@ pub(crate) struct Haste {
     waits: u32,
     /// The worker that last outlasted a wait, and how often it had gone idle by then.
     last_miss: Option<(usize, u64)>,
+    /// How many hiccups in a row have turned out to be something longer.
+    misjudged: u32,
 }
 
 impl Haste {
@@ -19,11 +21,14 @@ impl Haste {
         window_ends: Moment(0),
         waits: 0,
         last_miss: None,
+        misjudged: 0,
     };
     /// About how long an interrupt or a brief pre-emption holds a worker up.
     pub(crate) const HICCUP: Duration = micros(40);
-    /// A worker that has kept up with this many tasks in a row has short ones.
+    /// A worker that has kept up with this many tasks in a row has short ones. Each
+    /// misjudgement asks for four times as many.
     const CALM: u64 = 64;
+    const MOST_MISJUDGED: u32 = 5;
     const WINDOW: Duration = micros(200);
     const RATION: u32 = 96;
 
@@ -40,7 +45,15 @@ impl Haste {
     /// that is so rare that it is more likely held up than running a long task.
     pub(crate) fn is_hiccup(&mut self, worker: usize, rests: u64) -> bool {
         let last_miss = self.last_miss.replace((worker, rests));
-        last_miss.is_none_or(|(missed, then)| missed == worker && rests >= then + Self::CALM)
-            && rests >= Self::CALM
+        let calm = Self::CALM * 4_u64.pow(self.misjudged);
+        last_miss.is_some_and(|(missed, then)| missed == worker && rests >= then + calm)
+    }
+
+    pub(crate) fn sat_out_hiccup(&mut self, worker_returned: bool) {
+        self.misjudged = if worker_returned {
+            0
+        } else {
+            Self::MOST_MISJUDGED.min(self.misjudged + 1)
+        };
     }
 }

@@ -289,7 +289,7 @@ fn waits_for_a_spinner_are_rationed_only_in_a_flood() {
 fn a_miss_is_a_hiccup_only_after_a_long_calm_of_the_same_worker() {
     let mut haste = Haste::NONE;
     let misses = [
-        (0, 3),
+        (0, 100),
         (0, 500),
         (0, 502),
         (0, 600),
@@ -301,6 +301,20 @@ fn a_miss_is_a_hiccup_only_after_a_long_calm_of_the_same_worker() {
         misses.map(|(worker, rests)| haste.is_hiccup(worker, rests)),
         [false, true, false, true, false, false, true]
     );
+}
+
+#[test]
+fn long_tasks_among_short_ones_soon_stop_passing_for_hiccups() {
+    for (every, waits) in [(100, 1), (2_000, 3)] {
+        let mut haste = Haste::NONE;
+        let waits_in_vain = |task: &u64| {
+            let is_hiccup = haste.is_hiccup(0, task * every);
+            is_hiccup.then(|| haste.sat_out_hiccup(false)).is_some()
+        };
+        assert_eq!((0..100).filter(waits_in_vain).count(), waits);
+        haste.sat_out_hiccup(true);
+        assert!(haste.is_hiccup(0, 100 * every));
+    }
 }
 
 fn lap(microseconds: u64, tasks: u64) -> Lap {

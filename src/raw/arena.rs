@@ -32,7 +32,7 @@ struct Chunk {
 /// Keeps a chunk allocated.
 struct Lease(NonNull<Chunk>);
 
-// SAFETY: a lease touches only the chunk's atomic count.
+// SAFETY: a lease touches only the chunk's atomic count, until the last frees it with its `Arc`.
 unsafe impl Send for Lease {}
 // SAFETY: a shared lease can do nothing.
 unsafe impl Sync for Lease {}
@@ -139,8 +139,21 @@ impl Arena {
 }
 
 /// An arena for any thread. None waits for it: one that finds it in use allocates for itself.
-#[derive(Default)]
 pub(crate) struct SharedArena(CachePadded<Mutex<Arena>>);
+
+impl Default for SharedArena {
+    /// The census is made now, so that no value costs more than one allocation.
+    fn default() -> Self {
+        let census = Some(Arc::default());
+        Self(
+            Mutex::new(Arena {
+                cursor: None,
+                census,
+            })
+            .into(),
+        )
+    }
+}
 
 impl SharedArena {
     #[inline]
@@ -195,7 +208,8 @@ impl<T> Parcel<T> {
 impl<T: ?Sized> Parcel<T> {
     /// # Safety
     ///
-    /// `cast` keeps the address, and the value is a valid `U` of the same layout.
+    /// `cast` keeps the address and its provenance, and the value is a valid `U` of the same layout.
+    /// It will be dropped as a `U`.
     #[inline]
     pub(super) unsafe fn cast<U: ?Sized>(
         self,

@@ -14,7 +14,7 @@ use super::latch::Latch;
 use super::runner::Runner;
 use super::task::{Job, fits};
 use crate::sys::{AtomicU32, Relaxed, UnsafeCell};
-use std::mem;
+use std::mem::{self, MaybeUninit};
 
 /// Somebody has taken the closure.
 const TAKEN: u32 = 1;
@@ -49,6 +49,9 @@ struct Cell<F, T> {
 unsafe impl<F: Send, T: Send> Sync for Cell<F, T> {}
 
 impl<F: FnOnce() -> T, T> Cell<F, T> {
+    /// Short cuts are for small cells only. Each takes room on the stack for its own copies.
+    const IS_SMALL: bool = size_of::<Stage<F, T>>() <= 256;
+
     /// # Safety
     ///
     /// `stage` is the caller's: it won the claim and has not set the latch, or it holds the receipt
@@ -84,24 +87,26 @@ impl<F: FnOnce() -> T, T> Cell<F, T> {
         }
     }
 
-    /// For the ticket, once the receipt is gone: runs the closure if it is still there, and drops
-    /// what nobody will take.
+    /// For the last owner on the pool's side: drops what nobody will take.
     #[inline]
-    fn dispose(self, runner: &Runner<'_>) {
-        let outcome = match self.stage.into_inner() {
-            Stage::Ready(closure) => Some(call(closure, &self.panics, runner)),
-            Stage::Done(outcome) => Some(outcome),
-            Stage::Empty => None,
-        };
-        if outcome
-            .as_ref()
-            .is_some_and(|outcome| mem::needs_drop::<T>() || outcome.is_err())
-        {
-            runner.clean_up(|| drop(outcome));
-        }
-        if let Some(waker) = self.latch.into_waker() {
+    fn dispose(&mut self, runner: &Runner<'_>) {
+        if let Some(waker) = self.latch.take_waker() {
             runner.clean_up(|| self.panics.contain(|| drop(waker)));
         }
+        let stage = self.stage.get_mut();
+        if matches!(stage, Stage::Done(outcome) if mem::needs_drop::<T>() || outcome.is_err()) {
+            runner.clean_up(|| *stage = Stage::Empty);
+        }
+    }
+
+    /// With no receipt left there is nobody to race for the closure, or to tell of the outcome.
+    #[inline]
+    fn run_alone(&mut self, runner: &Runner<'_>) {
+        let stage = self.stage.get_mut();
+        *stage = match mem::replace(stage, Stage::Empty) {
+            Stage::Ready(closure) => Stage::Done(call(closure, &self.panics, runner)),
+            settled => settled,
+        };
     }
 }
 
@@ -167,12 +172,12 @@ impl<F: FnOnce() -> T + Send, T: Send> Completion<T> for Cell<F, T> {
     }
 }
 
-/// A cell that has neither a closure nor a receipt yet.
+/// A cell that has neither a closure nor a receipt yet. Its claim is taken, and is its own.
 pub(crate) struct Blank<F, T>(Parcel<Whole<Cell<F, T>>>);
 
 impl<'a, F: FnOnce() -> T + Send + 'a, T: Send + 'a> Blank<F, T> {
-    /// Whether a [`Started`] fits in a task.
-    pub(crate) const CAN_START: bool = fits::<Started<F, T>>();
+    /// Whether [`start`](Self::start) is worth it, and gives what fits in a task.
+    pub(crate) const CAN_START: bool = fits::<Started<F, T>>() && Cell::<F, T>::IS_SMALL;
 
     /// With no arena, the cell is an allocation of its own.
     #[inline]
@@ -199,6 +204,7 @@ impl<'a, F: FnOnce() -> T + Send + 'a, T: Send + 'a> Blank<F, T> {
     #[inline]
     pub(crate) fn start(self, closure: F) -> (Started<F, T>, Receipt<'a, T>) {
         let (cell, receipt) = self.split();
+        let closure = MaybeUninit::new(closure);
         (Started { closure, cell }, receipt)
     }
 
@@ -213,7 +219,8 @@ impl<'a, F: FnOnce() -> T + Send + 'a, T: Send + 'a> Blank<F, T> {
 
 /// A closure that has won its cell's claim. It is only for a mailbox, whose task always runs.
 pub(crate) struct Started<F, T> {
-    closure: F,
+    /// Wrapped so that its borrows need not stay valid until `run` returns, after the latch is set.
+    closure: MaybeUninit<F>,
     cell: Half<Cell<F, T>>,
 }
 
@@ -221,9 +228,11 @@ impl<F: FnOnce() -> T + Send, T: Send> Job for Started<F, T> {
     #[inline]
     fn run(self, runner: &Runner<'_>) {
         let Self { closure, cell } = self;
+        // SAFETY: `start` put it there.
+        let closure = unsafe { closure.assume_init() };
         Duty(&cell).resolve(call(closure, &cell.panics, runner), runner);
-        if let Some(cell) = cell.into_last() {
-            cell.dispose(runner);
+        if let Some(mut last) = cell.into_last() {
+            last.value.dispose(runner);
         }
     }
 }
@@ -246,12 +255,15 @@ impl<F: FnOnce() -> T + Send, T: Send> Job for Ticket<F, T> {
     #[inline]
     fn run(mut self, runner: &Runner<'_>) {
         let Some(cell) = self.0.take() else { return };
-        // With no receipt left there is nobody to race for the closure, or to tell of the outcome.
-        if !cell.is_alone() {
+        let runs_alone = Cell::<F, T>::IS_SMALL && cell.is_alone();
+        if !runs_alone {
             cell.run(0, runner);
         }
-        if let Some(cell) = cell.into_last() {
-            cell.dispose(runner);
+        if let Some(mut last) = cell.into_last() {
+            if runs_alone {
+                last.value.run_alone(runner);
+            }
+            last.value.dispose(runner);
         }
     }
 

@@ -36,16 +36,16 @@ impl<T> Half<T> {
     #[inline]
     pub(super) fn split(whole: Parcel<Whole<T>>) -> (Self, Self) {
         let whole = ManuallyDrop::new(whole);
-        // SAFETY: a `Whole` starts with two owners, so just one of the copies is ever dropped.
+        // SAFETY: every `Whole` outside a half counts two owners, as only this module can reach the
+        // count. So just one of the copies is ever dropped.
         (Self(unsafe { ptr::read(&whole) }), Self(whole))
     }
 
-    /// Gives up this half, and returns the value if the other is gone too.
+    /// Gives up this half, and returns the whole if the other is gone too.
     #[inline]
-    pub(super) fn into_last(self) -> Option<T> {
+    pub(super) fn into_last(self) -> Option<Parcel<Whole<T>>> {
         // SAFETY: the half is never used or dropped again.
-        let whole = unsafe { ManuallyDrop::new(self).leave() };
-        whole.map(|whole| whole.into_inner().value)
+        unsafe { ManuallyDrop::new(self).leave() }
     }
 
     /// # Safety

@@ -1,7 +1,7 @@
 //! The tasks of one scope. The scope owns them; the pool holds only invitations to come and help.
 
 use super::arena::Arena;
-use super::piles::{Hand, Left, Piles};
+use super::piles::{Hand, Landing, Piles};
 use super::scoped_job::ScopedJob;
 use super::waiter::own_parker;
 use crate::sys::{
@@ -48,24 +48,22 @@ impl JobSet {
         make: impl FnOnce(&mut Arena) -> (ScopedJob, T),
         invite: impl Fn(),
     ) -> T {
-        let (made, left) = self.jobs.push(hand, make);
-        // A job that lands behind another is left to whoever takes that one.
-        if left == Left::FirstJobs {
-            self.announce(left, invite);
-        }
+        let (made, landing) = self.jobs.push(hand, make);
+        self.announce(landing, invite);
         made
     }
 
     #[inline]
-    fn announce(&self, left: Left, invite: impl Fn()) {
-        if left == Left::FirstJobs {
+    fn announce(&self, landing: Landing, invite: impl Fn()) {
+        // Behind other jobs, the owner is awake already, and the pile's lock does the fence's work.
+        if landing == Landing::InEmptyPile {
             // Pairs with the fences in `close_invitation` and `finish`.
             fence(SeqCst);
             if self.owner_asleep.load(Relaxed) {
                 self.owner.unpark();
             }
         }
-        if left != Left::Nothing && self.invitations.load(Relaxed) == 0 {
+        if self.invitations.load(Relaxed) == 0 {
             invite();
         }
     }
@@ -74,7 +72,7 @@ impl JobSet {
         self.invitations.fetch_add(1, Relaxed);
     }
 
-    /// From here on a pile's first job gets a new invitation, and `waiting` sees every older pile.
+    /// From here on a new job gets a new invitation, and `waiting` counts every older one.
     pub(crate) fn close_invitation(&self) {
         self.invitations.fetch_sub(1, Relaxed);
         // Pairs with the fence in `announce`.
@@ -82,7 +80,7 @@ impl JobSet {
     }
 
     pub(crate) fn waiting(&self) -> usize {
-        self.jobs.len()
+        self.jobs.count()
     }
 
     pub(crate) fn is_over(&self) -> bool {
@@ -97,8 +95,14 @@ impl JobSet {
     }
 
     fn drain(&self, hand: Hand, invite: impl Fn()) {
-        while let Some((job, left)) = self.jobs.take(hand) {
-            self.announce(left, &invite);
+        let steal = || {
+            let (job, moved) = self.jobs.steal(hand)?;
+            if let Some(landing) = moved {
+                self.announce(landing, &invite);
+            }
+            Some(job)
+        };
+        while let Some(job) = self.jobs.pop(hand).or_else(steal) {
             // A job keeps its own panic. This is for its result's destructor.
             if let Err(payload) = catch_panic(|| job.run()) {
                 self.keep_panic(payload);
@@ -115,7 +119,7 @@ impl JobSet {
         spin: impl Fn(&dyn Fn() -> bool) -> bool,
     ) {
         let finished = || self.jobs.are_finished();
-        let can_go_on = || finished() || self.waiting() > 0;
+        let can_go_on = || finished() || self.jobs.have_jobs();
         loop {
             self.drain(hand, &invite);
             if finished() {

@@ -53,19 +53,19 @@ impl Latch {
         if before & WATCHED == 0 {
             None
         } else {
-            Self::release_watchers(&self.watchers)
+            self.release_watchers()
         }
     }
 
     /// The waker of a future that is still watching.
     #[inline]
-    pub(crate) fn into_waker(self) -> Option<Waker> {
-        (self.state.into_inner() & WATCHED != 0).then(|| Self::release_watchers(&self.watchers))?
+    pub(crate) fn take_waker(&mut self) -> Option<Waker> {
+        (self.state.load(Relaxed) & WATCHED != 0).then(|| self.release_watchers())?
     }
 
     #[cold]
-    fn release_watchers(watchers: &Mutex<Watchers>) -> Option<Waker> {
-        let (mut next, mut future) = (Some(mem::take(&mut *lock(watchers))), None);
+    fn release_watchers(&self) -> Option<Waker> {
+        let (mut next, mut future) = (Some(mem::take(&mut *lock(&self.watchers))), None);
         while let Some(Watchers { first, rest }) = next {
             match first {
                 Some(Waiter::Future(waker)) => future = Some(waker),

@@ -24,14 +24,11 @@ impl Hand {
     }
 }
 
-/// What a push or a take leaves in the piles that it touched.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Left {
-    Nothing,
-    /// Jobs, in a pile that had some before.
-    Jobs,
-    /// Jobs, in a pile that was empty.
-    FirstJobs,
+/// Where jobs were put.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Landing {
+    InEmptyPile,
+    BehindOthers,
 }
 
 #[derive(Default)]
@@ -57,26 +54,35 @@ pub(super) struct Piles {
 
 impl Piles {
     #[inline]
-    fn edit<T>(&self, pile: usize, change: impl FnOnce(&mut Contents) -> T) -> (T, Left) {
+    fn edit<T>(&self, pile: usize, change: impl FnOnce(&mut Contents) -> T) -> (T, Landing) {
         let pile = &self.piles[pile];
         let mut contents = lock(&pile.contents);
         let had_jobs = contents.jobs.len() > 0;
         let changed = change(&mut contents);
         pile.len.store(contents.jobs.len(), Relaxed);
-        // Both relaxed: this thread is the owner, or runs on behalf of a helper that is counted.
-        let left = match (had_jobs, contents.jobs.len() > 0) {
-            (true, true) => Left::Jobs,
-            (false, false) => Left::Nothing,
-            (false, true) => {
-                self.unfinished.fetch_add(1, Relaxed);
-                Left::FirstJobs
-            }
-            (true, false) => {
-                self.unfinished.fetch_sub(1, Relaxed);
-                Left::Nothing
-            }
+        // Both relaxed: this thread acts for the owner, or for a helper that is counted.
+        match (had_jobs, contents.jobs.len() > 0) {
+            (false, true) => _ = self.unfinished.fetch_add(1, Relaxed),
+            (true, false) => _ = self.unfinished.fetch_sub(1, Relaxed),
+            _ => {}
+        }
+        let landing = if had_jobs {
+            Landing::BehindOthers
+        } else {
+            Landing::InEmptyPile
         };
-        (changed, left)
+        (changed, landing)
+    }
+
+    /// Edits a pile only if it seems to have jobs.
+    #[inline]
+    fn visit<T>(
+        &self,
+        pile: usize,
+        visit: impl FnOnce(&mut Handfuls<ScopedJob>) -> Option<T>,
+    ) -> Option<T> {
+        let has_jobs = self.piles[pile].len.load(Relaxed) > 0;
+        has_jobs.then(|| self.edit(pile, |contents| visit(&mut contents.jobs)).0)?
     }
 
     /// Adds the job that `make` returns, under a lock, and passes on the rest.
@@ -85,7 +91,7 @@ impl Piles {
         &self,
         hand: Hand,
         make: impl FnOnce(&mut Arena) -> (ScopedJob, T),
-    ) -> (T, Left) {
+    ) -> (T, Landing) {
         self.edit(hand.0, |Contents { jobs, arena }| {
             let (job, made) = make(arena);
             jobs.push(job);
@@ -93,39 +99,34 @@ impl Piles {
         })
     }
 
-    /// A job from `hand`'s own pile, or else from another.
     #[inline]
-    pub(super) fn take(&self, hand: Hand) -> Option<(ScopedJob, Left)> {
-        let own = self.take_from(hand.0, Handfuls::pop);
-        own.or_else(|| self.steal(hand))
+    pub(super) fn pop(&self, hand: Hand) -> Option<ScopedJob> {
+        self.visit(hand.0, Handfuls::pop)
     }
 
-    #[inline]
-    fn take_from<T>(
-        &self,
-        pile: usize,
-        take: impl FnOnce(&mut Handfuls<ScopedJob>) -> Option<T>,
-    ) -> Option<(T, Left)> {
-        let has_jobs = self.piles[pile].len.load(Relaxed) > 0;
-        let (taken, left) =
-            has_jobs.then(|| self.edit(pile, |contents| take(&mut contents.jobs)))?;
-        Some((taken?, left))
-    }
-
-    fn steal(&self, hand: Hand) -> Option<(ScopedJob, Left)> {
+    /// Takes a job from another pile, and may move more to `hand`'s. Those were in no pile for a
+    /// moment, so they must be announced like new ones.
+    pub(super) fn steal(&self, hand: Hand) -> Option<(ScopedJob, Option<Landing>)> {
         let split_off = |jobs: &mut Handfuls<ScopedJob>| (jobs.len() > 0).then(|| jobs.split_off());
         let mut others = (1..PILES).map(|step| (hand.0 + step) % PILES);
-        let (mut more, left) = others.find_map(|pile| self.take_from(pile, split_off))?;
+        let mut more = others.find_map(|pile| self.visit(pile, split_off))?;
         let job = more.pop_front()?;
-        if more.is_empty() {
-            return Some((job, left));
-        }
-        let ((), moved) = self.edit(hand.0, |contents| contents.jobs.append(more));
-        Some((job, left.max(moved)))
+        let moves_more = !more.is_empty();
+        let moved = moves_more.then(|| self.edit(hand.0, |contents| contents.jobs.append(more)).1);
+        Some((job, moved))
     }
 
-    pub(super) fn len(&self) -> usize {
-        self.piles.iter().map(|pile| pile.len.load(Relaxed)).sum()
+    #[inline]
+    pub(super) fn have_jobs(&self) -> bool {
+        self.piles.iter().any(|pile| pile.len.load(Relaxed) > 0)
+    }
+
+    /// Takes the lock of each pile that has jobs. So one that lands behind them is either counted,
+    /// or pushed by a thread that sees what the caller did before.
+    pub(super) fn count(&self) -> usize {
+        (0..PILES)
+            .filter_map(|pile| self.visit(pile, |jobs| Some(jobs.len())))
+            .sum()
     }
 
     /// Counts the calling thread as a helper while it runs `work`, which does not unwind. Says

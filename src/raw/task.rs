@@ -144,9 +144,9 @@ impl Task {
         closure: F,
         arena: &SharedArena,
     ) -> Self {
-        if fits::<F>() {
+        if const { fits::<F>() } {
             Self::new(Detached(closure))
-        } else if Arena::packs::<F>() {
+        } else if const { Arena::packs::<F>() } {
             Self::new(Packed(arena.place(closure)))
         } else {
             // A box can be called where it is, so the worker's stack needs no room for it.
@@ -156,9 +156,9 @@ impl Task {
 
     /// Undoes [`from_closure`](Self::from_closure), and panics on any other type.
     pub(crate) fn into_closure<F: FnOnce() + Send + 'static>(self) -> F {
-        if fits::<F>() {
+        if const { fits::<F>() } {
             self.into_job::<Detached<F>>().0
-        } else if Arena::packs::<F>() {
+        } else if const { Arena::packs::<F>() } {
             self.into_job::<Packed<F>>().0.into_inner()
         } else {
             *self.into_job::<Detached<Box<F>>>().0

@@ -231,3 +231,17 @@ fn the_waker_of_a_dropped_handle_may_panic_when_it_is_dropped() {
         assert_full_capacity(&pool);
     });
 }
+
+#[test]
+fn a_held_task_whose_result_and_stale_waker_both_panic_only_unwinds() {
+    watched(|| {
+        let (pool, gate) = busy(fixed(1, 1));
+        let mut handle = pool.submit(|| on_drop(|| boom("result"))).unwrap();
+        let bomb = on_drop(|| boom("waker"));
+        assert!(poll_with(&mut handle, &waker_calling(move || _ = &bomb)).is_pending());
+        drop(handle);
+        let task = pool.shutdown_now().remove(0);
+        gate.open();
+        assert!(std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| task.run())).is_err());
+    });
+}

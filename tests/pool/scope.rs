@@ -1,6 +1,6 @@
 //! Tasks that borrow from the caller.
 
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::thread;
 
 use handoff_pool::{Pool, Submitter};
@@ -310,5 +310,44 @@ fn each_of_many_tasks_runs_once_whether_its_handle_is_joined_kept_or_dropped() {
             });
             assert!(runs.iter().all(|&runs| runs == 1));
         }
+    });
+}
+
+#[test]
+fn a_spawn_behind_a_waiting_task_tries_again_to_start_a_thread() {
+    watched(|| {
+        let (starts, tally) = (Starts::failing(Fault::Error), Tally::new());
+        let pool = fixed(1, 4)
+            .prestart(false)
+            .spawner(starts.spawner())
+            .build()
+            .unwrap();
+        pool.scope(|scope| {
+            scope.spawn(tally.task());
+            starts.mend();
+            scope.spawn(tally.task());
+            tally.await_runs(2);
+        });
+    });
+}
+
+#[test]
+fn a_worker_that_is_stuck_in_a_hook_holds_up_no_later_spawn() {
+    watched(|| {
+        let (gate, tally, stuck) = (Gate::new(), Tally::new(), AtomicBool::new(false));
+        let block = gate.task();
+        let hook = move || {
+            if !stuck.swap(true, Relaxed) {
+                block();
+            }
+        };
+        let pool = fixed(2, 4).before_task(hook).build().unwrap();
+        pool.scope(|scope| {
+            let _release = on_drop(|| gate.open());
+            scope.spawn(tally.task());
+            gate.await_arrivals(1);
+            scope.spawn(tally.task());
+            tally.await_runs(2);
+        });
     });
 }

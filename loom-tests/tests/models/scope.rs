@@ -175,7 +175,7 @@ fn jobs_that_a_helper_moves_to_its_pile_stay_within_reach() {
     });
 }
 
-/// A push to a pile that has jobs sends no invitation, so the worker that takes the first must.
+/// A push to a pile that has jobs makes no fence.
 #[test]
 fn a_task_that_lands_behind_one_that_a_worker_has_counted_gets_an_invitation() {
     Search::preempting(2).check(|| {

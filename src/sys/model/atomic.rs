@@ -79,10 +79,6 @@ macro_rules! atomic {
                 }
             }
 
-            pub(crate) fn into_inner(self) -> $value {
-                self.latest.into_inner()
-            }
-
             /// Makes the same write in loom and outside it.
             fn write<T>(
                 &self,

@@ -84,8 +84,10 @@ impl<T> UnsafeCell<T> {
         access(self.0.get())
     }
 
-    pub(crate) fn into_inner(self) -> T {
-        self.0.into_inner()
+    #[track_caller]
+    pub(crate) fn get_mut(&mut self) -> &mut T {
+        self.with_mut(|_| ());
+        self.0.get_mut()
     }
 }
 

@@ -90,8 +90,8 @@ impl<T> UnsafeCell<T> {
     }
 
     #[inline]
-    pub(crate) fn into_inner(self) -> T {
-        self.0.into_inner()
+    pub(crate) fn get_mut(&mut self) -> &mut T {
+        self.0.get_mut()
     }
 }
 

@@ -49,16 +49,27 @@ pub fn mixed(runner: &Runner) -> Report {
         &compare(runner, "Tiny tasks", 3, Flood::TINY.with_producers(4)),
         2.0,
     );
-    judge(
-        &mut report,
-        &compare(
+    let large = Flood::TINY.with_tasks(40_000);
+    let captures = [
+        compare(runner, "56-byte captures", 3, large.capturing::<7>()),
+        compare(runner, "200-byte captures", 3, large.capturing::<25>()),
+        compare(
             runner,
             "200-byte captures",
             3,
-            Flood::TINY.capturing::<25>(),
+            large.with_producers(4).capturing::<25>(),
         ),
-        1.0,
-    );
+        compare(runner, "1200-byte captures", 3, large.capturing::<150>()),
+        compare(
+            runner,
+            "4000-byte captures",
+            3,
+            large.with_tasks(10_000).capturing::<500>(),
+        ),
+    ];
+    for comparison in &captures {
+        judge(&mut report, comparison, 1.0);
+    }
 
     let at_size = |size: u64| {
         let tasks = format!("{} tasks", units::setting(size));

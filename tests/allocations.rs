@@ -108,10 +108,9 @@ fn large_closures_and_scoped_tasks_share_allocations() {
     alone(|| {
         let count = 4000;
         let pool = counted(fixed(1, count));
-        assert_eq!(
-            allocations_for(&pool, 1, || pool.execute(task_of_size::<49>()).unwrap()),
-            1
-        );
+        for _ in 0..10 {
+            assert!(allocations_for(&pool, 1, || pool.execute(task_of_size::<49>()).unwrap()) <= 1);
+        }
         let allocations = [
             allocations_for(&pool, count, || pool.execute(task_of_size::<49>()).unwrap()),
             allocations_for(&pool, count, || {

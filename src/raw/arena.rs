@@ -18,6 +18,8 @@ const CHUNK_BYTES: usize = 16 << 10;
 const LARGEST: usize = CHUNK_BYTES / 8;
 /// One value that lives long keeps its whole chunk, so an arena makes no more than this at a time.
 const MOST_CHUNKS: usize = 256;
+/// A chunk costs about as much as this many allocations of a value.
+const FORERUNNERS: usize = 3;
 /// More than a chunk can hold values, since each takes at least a byte.
 const LEASES: usize = CHUNK_BYTES + 1;
 
@@ -114,6 +116,8 @@ impl Drop for Cursor {
 pub(crate) struct Arena {
     cursor: Option<Cursor>,
     census: Option<Arc<()>>,
+    /// Values so far that went without a chunk, because they may be the only ones.
+    forerunners: usize,
 }
 
 impl Arena {
@@ -132,6 +136,10 @@ impl Arena {
     }
 
     fn next_chunk(&mut self) -> Option<&mut Cursor> {
+        if self.forerunners < FORERUNNERS {
+            self.forerunners += 1;
+            return None;
+        }
         let census = self.census.get_or_insert_default();
         let chunks = Arc::strong_count(census) - 1;
         (chunks < MOST_CHUNKS).then(|| self.cursor.insert(Cursor::new(Arc::clone(census))))
@@ -147,8 +155,8 @@ impl Default for SharedArena {
         let census = Some(Arc::default());
         Self(
             Mutex::new(Arena {
-                cursor: None,
                 census,
+                ..Arena::default()
             })
             .into(),
         )

@@ -83,37 +83,34 @@ impl<F: FnOnce() -> T, T> Cell<F, T> {
     #[inline]
     fn run(&self, barred: u32, runner: &Runner<'_>) {
         if let Some((closure, duty)) = self.try_take(barred) {
-            duty.resolve(call(closure, &self.panics, runner), runner);
+            duty.resolve(self.call(closure, runner), runner);
         }
     }
 
-    /// For the last owner on the pool's side: drops what nobody will take.
     #[inline]
-    fn dispose(&mut self, runner: &Runner<'_>) {
-        if let Some(waker) = self.latch.take_waker() {
-            runner.clean_up(|| self.panics.contain(|| drop(waker)));
+    fn run_unobserved(&mut self) {
+        if let Stage::Ready(closure) = mem::replace(self.stage.get_mut(), Stage::Empty) {
+            drop(self.call(closure, &Runner::Holder));
         }
-        let stage = self.stage.get_mut();
+    }
+
+    #[inline]
+    fn call(&self, closure: F, runner: &Runner<'_>) -> Outcome<T> {
+        let failure =
+            |payload| Failure::Panicked(UnclaimedPanic::new(payload, self.panics.clone()));
+        runner.call(closure).map_err(failure)
+    }
+}
+
+/// Gives up the pool's half. If the receipt is gone, an outcome that it did not take is dropped.
+#[inline]
+fn release<F, T>(cell: Half<Cell<F, T>>, runner: &Runner<'_>) {
+    if let Some(mut last) = cell.into_last() {
+        let stage = last.value.stage.get_mut();
         if matches!(stage, Stage::Done(outcome) if mem::needs_drop::<T>() || outcome.is_err()) {
             runner.clean_up(|| *stage = Stage::Empty);
         }
     }
-
-    /// With no receipt left there is nobody to race for the closure, or to tell of the outcome.
-    #[inline]
-    fn run_alone(&mut self, runner: &Runner<'_>) {
-        let stage = self.stage.get_mut();
-        *stage = match mem::replace(stage, Stage::Empty) {
-            Stage::Ready(closure) => Stage::Done(call(closure, &self.panics, runner)),
-            settled => settled,
-        };
-    }
-}
-
-#[inline]
-fn call<T>(closure: impl FnOnce() -> T, panics: &PanicSink, runner: &Runner<'_>) -> Outcome<T> {
-    let failure = |payload| Failure::Panicked(UnclaimedPanic::new(payload, panics.clone()));
-    runner.call(closure).map_err(failure)
 }
 
 /// The claim's winner owes the receipt an outcome.
@@ -230,10 +227,8 @@ impl<F: FnOnce() -> T + Send, T: Send> Job for Started<F, T> {
         let Self { closure, cell } = self;
         // SAFETY: `start` put it there.
         let closure = unsafe { closure.assume_init() };
-        Duty(&cell).resolve(call(closure, &cell.panics, runner), runner);
-        if let Some(mut last) = cell.into_last() {
-            last.value.dispose(runner);
-        }
+        Duty(&cell).resolve(cell.call(closure, runner), runner);
+        release(cell, runner);
     }
 }
 
@@ -249,22 +244,27 @@ impl<F: FnOnce() -> T + Send, T: Send> Ticket<F, T> {
             .and_then(|cell| cell.try_take(0).map(|(closure, _)| closure));
         closure.expect("nobody else can reach a refused task")
     }
+
+    /// Runs a scoped task. Most have lost their receipt by now, which leaves nobody to race for the
+    /// closure or to tell of the outcome. Unwinds only if the outcome's destructor does.
+    #[inline]
+    pub(crate) fn run_scoped(mut self) {
+        if const { Cell::<F, T>::IS_SMALL } {
+            match self.0.take().map(Half::try_into_whole) {
+                Some(Ok(mut whole)) => return whole.value.run_unobserved(),
+                shared => self.0 = shared.and_then(Result::err),
+            }
+        }
+        self.run(&Runner::Holder);
+    }
 }
 
 impl<F: FnOnce() -> T + Send, T: Send> Job for Ticket<F, T> {
     #[inline]
     fn run(mut self, runner: &Runner<'_>) {
         let Some(cell) = self.0.take() else { return };
-        let runs_alone = Cell::<F, T>::IS_SMALL && cell.is_alone();
-        if !runs_alone {
-            cell.run(0, runner);
-        }
-        if let Some(mut last) = cell.into_last() {
-            if runs_alone {
-                last.value.run_alone(runner);
-            }
-            last.value.dispose(runner);
-        }
+        cell.run(0, runner);
+        release(cell, runner);
     }
 
     fn is_spent(&self) -> bool {

@@ -1,7 +1,7 @@
 //! Ownership shared by exactly two.
 //!
 //! Unlike an `Arc`, it can live in an [`Arena`](super::arena::Arena), is split without an atomic
-//! operation, and costs the owner that comes last only a load.
+//! operation, and is dropped by the owner that comes last with only a load.
 
 use super::arena::Parcel;
 use super::owners::Owners;
@@ -41,11 +41,24 @@ impl<T> Half<T> {
         (Self(unsafe { ptr::read(&whole) }), Self(whole))
     }
 
-    /// Gives up this half, and returns the whole if the other is gone too.
+    /// Gives up this half, and returns the whole if the other is gone too. It does not look first,
+    /// which would fetch a contended line twice.
     #[inline]
     pub(super) fn into_last(self) -> Option<Parcel<Whole<T>>> {
-        // SAFETY: the half is never used or dropped again.
-        unsafe { ManuallyDrop::new(self).leave() }
+        let mut half = ManuallyDrop::new(self);
+        let is_last = half.owners().remove(1);
+        // SAFETY: the other copy has been given up, and this half is never used or dropped again.
+        is_last.then(|| unsafe { ManuallyDrop::take(&mut half.0) })
+    }
+
+    /// The whole if the other half is gone, at the cost of a load.
+    #[inline]
+    pub(super) fn try_into_whole(self) -> Result<Parcel<Whole<T>>, Self> {
+        if !self.owners().is_one() {
+            return Err(self);
+        }
+        // SAFETY: as above.
+        Ok(unsafe { ManuallyDrop::take(&mut ManuallyDrop::new(self).0) })
     }
 
     /// # Safety
@@ -71,22 +84,6 @@ impl<T: ?Sized> Half<T> {
         // half may free the rest before a call on the count has returned.
         unsafe { &(*self.0.as_ptr()).owners }
     }
-
-    /// Whether the other half is gone.
-    #[inline]
-    pub(super) fn is_alone(&self) -> bool {
-        self.owners().is_one()
-    }
-
-    /// # Safety
-    ///
-    /// The half is not used afterwards.
-    #[inline]
-    unsafe fn leave(&mut self) -> Option<Parcel<Whole<T>>> {
-        let is_last = self.is_alone() || self.owners().remove(1);
-        // SAFETY: the other copy has been given up, and so has this one.
-        is_last.then(|| unsafe { ManuallyDrop::take(&mut self.0) })
-    }
 }
 
 impl<T: ?Sized> Deref for Half<T> {
@@ -101,7 +98,9 @@ impl<T: ?Sized> Deref for Half<T> {
 impl<T: ?Sized> Drop for Half<T> {
     #[inline]
     fn drop(&mut self) {
-        // SAFETY: the half ends here.
-        drop(unsafe { self.leave() });
+        if self.owners().is_one() || self.owners().remove(1) {
+            // SAFETY: the other copy has been given up, and this half ends here.
+            unsafe { ManuallyDrop::drop(&mut self.0) }
+        }
     }
 }

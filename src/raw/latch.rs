@@ -57,12 +57,6 @@ impl Latch {
         }
     }
 
-    /// The waker of a future that is still watching.
-    #[inline]
-    pub(crate) fn take_waker(&mut self) -> Option<Waker> {
-        (self.state.load(Relaxed) & WATCHED != 0).then(|| self.release_watchers())?
-    }
-
     #[cold]
     fn release_watchers(&self) -> Option<Waker> {
         let (mut next, mut future) = (Some(mem::take(&mut *lock(&self.watchers))), None);

@@ -1,8 +1,6 @@
 //! A scoped task, with its type and its lifetime erased.
 
 use super::completion::Ticket;
-use super::runner::Runner;
-use super::task::Job;
 use std::mem::{ManuallyDrop, MaybeUninit, transmute_copy};
 
 type Word = MaybeUninit<usize>;
@@ -28,7 +26,7 @@ impl ScopedJob {
             run: |first, second| {
                 // SAFETY: the caller passes those two words, once.
                 let ticket: Ticket<F, T> = unsafe { transmute_copy(&[first, second]) };
-                ticket.run(&Runner::Holder);
+                ticket.run_scoped();
             },
         }
     }

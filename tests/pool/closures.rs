@@ -11,6 +11,9 @@ use crate::support::*;
 /// returned as a `Task`, and dropped. Five of the six run.
 fn take_every_path<F: FnOnce() + Send + 'static>(closure: impl Fn() -> F) {
     let (pool, panics) = reporting(fixed(1, 1).on_full(OnFull::Spill));
+    // A pool packs large closures only once it has seen a few.
+    (0..4).for_each(|_| pool.execute(closure_of_size::<64>()).unwrap());
+    pool.wait_idle();
     pool.try_handoff(closure()).unwrap();
     pool.wait_idle();
 

@@ -5,7 +5,6 @@ use crate::raw::arena::{Arena, Parcel};
 use crate::raw::completion::Blank;
 use crate::raw::hooks::PanicSink;
 use crate::raw::owners::Owners;
-use crate::raw::task::Task;
 use crate::support::{Data, Search, race};
 use loom::thread;
 use std::sync::Arc;
@@ -40,7 +39,8 @@ fn one_owner_is_the_last_and_sees_what_the_other_did() {
 fn parcels_outlive_their_arena_or_go_before_it() {
     Search::EXHAUSTIVE.check(|| {
         let (mut arena, runs) = (Arena::default(), Data::default());
-        let [first, second] = [(); 2].map(|()| Parcel::new(Some(&mut arena), || runs.task()));
+        // The first few get no chunk.
+        let [.., first, second] = [(); 8].map(|()| Parcel::new(Some(&mut arena), || runs.task()));
         race(|| {
             let consumer = thread::spawn(move || [first, second].map(|task| task.into_inner()()));
             drop(arena);
@@ -57,10 +57,10 @@ fn a_task_runs_or_is_cancelled_once_while_its_receipt_goes() {
         Search::EXHAUSTIVE.expect(outcomes.iter().copied(), move || {
             let (runs, result) = (Data::default(), Arc::new(()));
             let (run, returned) = (runs.task(), Arc::clone(&result));
-            let cell = Blank::new(PanicSink::default(), Some(&mut Arena::default()));
+            let cell = Blank::new(PanicSink::default(), None);
             let (ticket, receipt) = cell.hold(move || (run(), returned));
             let cancelled = race(|| {
-                let worker = thread::spawn(move || Task::new(ticket).run());
+                let worker = thread::spawn(move || ticket.run_scoped());
                 let cancelled = cancels && receipt.cancel();
                 drop(receipt);
                 worker.join().unwrap();

@@ -163,6 +163,11 @@ impl Engine {
         ahead == 0 || self.room_up_to(ahead + 1) > ahead
     }
 
+    pub(super) fn has_room_at_end_of_line(&self) -> bool {
+        let ahead = self.room.len();
+        self.room_up_to(ahead + 1) > ahead
+    }
+
     /// Whether somebody sleeps in line who would be admitted now.
     #[inline]
     pub(super) fn owes_room(&self) -> bool {

@@ -104,16 +104,22 @@ fn with_haste<T>(decide: impl FnOnce(&mut Haste) -> T) -> T {
     decision
 }
 
-/// Gives the workers a moment to make room in the queue, unless that is pointless.
+/// Gives the workers a moment to make room, if there is time, and says whether it did.
 pub(super) fn for_room(engine: &Engine, deadline: Moment) -> bool {
-    if MODELLED || engine.settings.queue_capacity == 0 || deadline.has_passed() {
+    if MODELLED || deadline.has_passed() {
         return false;
     }
-    if engine.room.len() == 0 {
-        linger(engine);
+    let has_room = || engine.has_room_at_end_of_line().then_some(());
+    if engine.settings.queue_capacity >= Flood::WORTHWHILE {
+        if engine.room.len() == 0 {
+            linger(engine);
+        }
+    } else if engine.waiters_spin() {
+        // So short a queue would be long empty by the end of a linger.
+        patiently(Flood::LINGER, has_room);
     }
     // With more submitters than CPUs, the worker may be waiting for this one.
-    if !engine.has_room_behind(engine.room.len()) || engine.backlog.free_slots() == 0 {
+    if has_room().is_none() {
         thread::yield_now();
     }
     true

@@ -13,7 +13,7 @@ pub(crate) struct Flood {
 impl Flood {
     pub(crate) const LINGER: Duration = micros(6);
     /// A linger that gathers fewer tasks than this only added latency.
-    const WORTHWHILE: usize = 12;
+    pub(crate) const WORTHWHILE: usize = 12;
     const PROOF: i32 = 16;
     /// What gathers during a needless linger must not pass for the next flood.
     const DOUBT: i32 = -64;

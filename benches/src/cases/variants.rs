@@ -36,7 +36,7 @@ const WITH_HANDLE: [Named; 4] = [
     ("submit_async", || calling(Call::SubmitAsync)),
 ];
 
-const SETTINGS: [Named; 10] = [
+const SETTINGS: [Named; 13] = [
     ("OnFull::Reject", || {
         with(|pool| pool.on_full(OnFull::Reject))
     }),
@@ -58,6 +58,11 @@ const SETTINGS: [Named; 10] = [
     }),
     ("IdleStrategy::Park", || {
         with(|pool| pool.idle(IdleStrategy::Park))
+    }),
+    ("queue_capacity(0)", || with(|pool| pool.queue_capacity(0))),
+    ("queue_capacity(8)", || with(|pool| pool.queue_capacity(8))),
+    ("queue_capacity(64)", || {
+        with(|pool| pool.queue_capacity(64))
     }),
     ("empty task hooks", || {
         with(|pool| {

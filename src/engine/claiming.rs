@@ -9,7 +9,7 @@ use crate::sys::{Backoff, MODELLED, spin_round};
 
 impl Engine {
     /// The fast path: a few loads that hit the cache, and one CAS on the worker's own line.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn claim_top_spinner(&self) -> Option<Claim<'_>> {
         let mailbox = &self.idlers.top_spinner()?.mailbox;
         let clear =
@@ -18,7 +18,7 @@ impl Engine {
     }
 
     /// False if no worker is idle, or only sleepers that are being spared.
-    #[inline]
+    #[inline(always)]
     pub(super) fn may_claim_one(&self, control: Snapshot) -> bool {
         self.idlers.may_have_one()
             && (!self.spares_sleepers(control) || self.idlers.top_spinner().is_some())

@@ -199,13 +199,15 @@ impl Pacer {
     }
 
     /// On a crowded machine, a worker that pushed its submitter off the CPU hands it back before
-    /// going to sleep. The next tasks then gather in the queue, and cost no wake-up each.
+    /// going to sleep. The next tasks then gather in the queue, and cost no wake-up each. Says
+    /// whether any did.
     #[inline]
-    pub(super) fn give_way(&mut self, may: impl FnOnce() -> bool) -> bool {
+    pub(super) fn give_way(&mut self, engine: &Engine, may: impl FnOnce() -> bool) -> bool {
         self.forecast.should_give_way(self.now) && may() && {
             let away = timed(thread::yield_now).1;
-            self.forecast.gave_way(Moment::now(), away);
-            true
+            let gathered = engine.backlog.has_tasks();
+            self.forecast.gave_way(Moment::now(), away, gathered);
+            gathered
         }
     }
 

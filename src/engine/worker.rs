@@ -134,7 +134,7 @@ impl<'a> Shift<'a> {
             let is_adaptive = engine.tuning.idle() == IdleStrategy::Adaptive;
             is_adaptive && engine.backlog.is_roomy() && !self.slot.tally.is_finishing()
         };
-        if self.pacer.give_way(may_be_late) && engine.backlog.has_tasks() {
+        if self.pacer.give_way(engine, may_be_late) {
             return true;
         }
         let in_flood = self.flood.is_on();

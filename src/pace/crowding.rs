@@ -14,7 +14,7 @@ pub(super) struct Crowding {
 }
 
 impl Crowding {
-    /// This long without a loss takes back one strike.
+    /// Spinning this long without a loss takes back one strike.
     const FORGIVENESS: Duration = micros(2_000);
     const MAX_STRIKES: u32 = 8;
     const LONGEST_PAUSE: Duration = Duration::from_secs(1);
@@ -23,12 +23,16 @@ impl Crowding {
         now < self.paused_until
     }
 
-    pub(super) fn went_well(&mut self, time: Duration) {
+    pub(super) fn spun(&mut self, time: Duration) {
         self.undisturbed += time;
         if self.undisturbed >= Self::FORGIVENESS {
             self.undisturbed = Duration::ZERO;
-            self.strikes = self.strikes.saturating_sub(1);
+            self.forgive();
         }
+    }
+
+    pub(super) fn forgive(&mut self) {
+        self.strikes = self.strikes.saturating_sub(1);
     }
 
     pub(super) fn lost_cpu(&mut self, now: Moment, time: Duration) {

@@ -96,11 +96,11 @@ impl Forecast {
             && !self.courtesy.is_paused(now)
     }
 
-    pub(crate) fn gave_way(&mut self, now: Moment, time: Duration) {
+    pub(crate) fn gave_way(&mut self, now: Moment, time: Duration, gathered_tasks: bool) {
         if time > Self::LONG_ABSENCE {
             self.courtesy.lost_cpu(now, time);
-        } else {
-            self.courtesy.went_well(time);
+        } else if gathered_tasks {
+            self.courtesy.forgive();
         }
     }
 
@@ -165,7 +165,7 @@ impl Forecast {
     }
 
     pub(crate) fn spun(&mut self, time: Duration) {
-        self.crowding.went_well(time);
+        self.crowding.spun(time);
     }
 
     pub(crate) fn lost_cpu(&mut self, now: Moment, time: Duration) {

@@ -264,8 +264,15 @@ fn a_worker_gives_way_only_beside_its_submitter_in_a_crowd_and_while_it_gets_the
     forecast.woke(true);
     assert!(!forecast.should_give_way(now));
     (0..4).for_each(|_| forecast.lost_cpu(now, micros(3_000)));
-    for (away, gives_way) in [(80, true), (3_000, true), (3_000, false)] {
-        forecast.gave_way(now, micros(away));
+    // Only a short absence in which tasks came makes up for a long one.
+    for (away, gathered, gives_way) in [
+        (3_000, true, true),
+        (80, true, true),
+        (3_000, true, true),
+        (1, false, true),
+        (3_000, true, false),
+    ] {
+        forecast.gave_way(now, micros(away), gathered);
         assert_eq!(forecast.should_give_way(now), gives_way);
     }
     assert!(forecast.should_give_way(now + micros(9_000)));

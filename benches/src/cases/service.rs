@@ -45,7 +45,8 @@ pub fn run(runner: &Runner) -> Report {
             "{rate} requests a second of {} each",
             units::setting(work * MICROSECOND)
         );
-        let comparison = runner.compare(title, 3, entries);
+        // Many blocks, as each falls into one of a few placements of the threads on the CPUs.
+        let comparison = runner.compare(title, 7, entries);
         report.check([Check::ahead(
             &comparison,
             metric,

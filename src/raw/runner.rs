@@ -74,8 +74,9 @@ pub(crate) enum Runner<'a> {
 }
 
 impl Runner<'_> {
-    /// Calls a task's closure, between the hooks, and counts it.
-    #[inline]
+    /// Calls a task's closure, between the hooks, and counts it. Always inlined, because passing the
+    /// closure on would copy it once more, and stall on the last copy.
+    #[inline(always)]
     pub(crate) fn call<T>(&self, closure: impl FnOnce() -> T) -> Result<T, Payload> {
         let outcome = self.between_hooks(|| catch_panic(closure));
         if let Some(tally) = self.tally() {
@@ -88,7 +89,7 @@ impl Runner<'_> {
     }
 
     /// `work` must not unwind.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn between_hooks<T>(&self, work: impl FnOnce() -> T) -> T {
         self.run_hook(|hooks| &hooks.before_task);
         let done = work();

@@ -19,7 +19,7 @@ pub(super) struct Whole<T: ?Sized> {
 impl<T> Whole<T> {
     #[inline]
     pub(super) fn new(value: T) -> Self {
-        let owners = Owners::new(2);
+        let owners = Owners::new(1);
         Self { owners, value }
     }
 }
@@ -34,10 +34,10 @@ unsafe impl<T: ?Sized + Send + Sync> Sync for Half<T> {}
 
 impl<T> Half<T> {
     #[inline]
-    pub(super) fn split(whole: Parcel<Whole<T>>) -> (Self, Self) {
+    pub(super) fn split(mut whole: Parcel<Whole<T>>) -> (Self, Self) {
+        whole.owners = Owners::new(2);
         let whole = ManuallyDrop::new(whole);
-        // SAFETY: every `Whole` outside a half counts two owners, as only this module can reach the
-        // count. So just one of the copies is ever dropped.
+        // SAFETY: with two owners counted, just one of the copies is ever dropped.
         (Self(unsafe { ptr::read(&whole) }), Self(whole))
     }
 

@@ -1,7 +1,7 @@
 //! A result on its way to its handle, and the race for a closure.
 
 use crate::support::{Data, Held, SOON, Search, block_on, one_worker, poll_once, race, workers};
-use modelled_pool::JoinHandle;
+use modelled_pool::{IdleStrategy, JoinHandle};
 use std::pin::Pin;
 use std::sync::Arc;
 
@@ -46,6 +46,26 @@ fn cancel_against_run() {
             held.release();
             let cancelled = handle.cancel();
             assert_eq!(handle.join().is_err(), cancelled);
+            cancelled
+        });
+        drop(pool);
+        assert_eq!(runs.get(), usize::from(!cancelled));
+        cancelled
+    });
+}
+
+/// The closure is in the mailbox if the worker was still spinning, and otherwise in the cell.
+#[test]
+fn cancel_and_join_against_a_start_on_a_spinner() {
+    Search::preempting(2).expect([false, true], || {
+        let pool = one_worker(1).idle(IdleStrategy::Spin).build().unwrap();
+        let (held, runs) = (Held::worker_of(&pool), Data::default());
+        let cancelled = race(|| {
+            held.release_and_yield();
+            let handle = pool.submit(runs.task()).unwrap();
+            let cancelled = handle.cancel();
+            assert_eq!(handle.join().is_err(), cancelled);
+            assert_eq!(runs.get(), usize::from(!cancelled));
             cancelled
         });
         drop(pool);

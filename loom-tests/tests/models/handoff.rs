@@ -61,6 +61,23 @@ fn a_hand_off_against_falling_asleep() {
     });
 }
 
+#[test]
+fn the_fast_path_against_falling_asleep() {
+    Search::preempting(2).expect([(0, 0), (1, 0), (1, 1)], || {
+        let pool = one_worker(1).idle(IdleStrategy::Spin).build().unwrap();
+        let (held, probe) = (Held::worker_of(&pool), Probe::default());
+        let before = pool.stats();
+        race(|| {
+            held.release_and_yield();
+            pool.execute(probe.task()).unwrap();
+            probe.wait();
+        });
+        let after = pool.stats();
+        let handed_off = after.handed_off - before.handed_off;
+        (handed_off, handed_off.min(after.wakeups - before.wakeups))
+    });
+}
+
 fn order_holds(idle: IdleStrategy) {
     Search::preempting(2)
         .check(move || two_tasks_start_in_order(&one_worker(2).idle(idle).build().unwrap()));

@@ -66,6 +66,13 @@ impl Held {
     pub fn release(&self) {
         self.0.raise();
     }
+
+    /// Starts the search from the worker's side. From the caller's, loom never gets the worker
+    /// listed ahead of a submit's first look, which is what the fast path needs.
+    pub fn release_and_yield(&self) {
+        self.release();
+        loom::thread::yield_now();
+    }
 }
 
 /// Outside a race, loom runs another thread until it blocks before it comes back to this one.

@@ -5,6 +5,7 @@ use super::seats::Seat;
 use super::settings::IdleStrategy;
 use crate::pace::{Forecast, Plan};
 use crate::raw::mailbox::{Posture, Wake};
+use crate::raw::runner::Tally;
 use crate::sys::{MODELLED, Moment, step_aside, thread, wake_count};
 use std::time::Duration;
 
@@ -202,13 +203,19 @@ impl Pacer {
     /// going to sleep. The next tasks then gather in the queue, and cost no wake-up each. Says
     /// whether any did.
     #[inline]
-    pub(super) fn give_way(&mut self, engine: &Engine, may: impl FnOnce() -> bool) -> bool {
-        self.forecast.should_give_way(self.now) && may() && {
-            let away = timed(thread::yield_now).1;
-            let gathered = engine.backlog.has_tasks();
-            self.forecast.gave_way(Moment::now(), away, gathered);
-            gathered
+    pub(super) fn give_way(&mut self, engine: &Engine, tally: &Tally) -> bool {
+        let gives_way = self.forecast.should_give_way(self.now)
+            && engine.tuning.idle() == IdleStrategy::Adaptive
+            && engine.backlog.is_roomy()
+            // A caller who has just joined this worker's result counts on finding it idle.
+            && !tally.is_finishing();
+        if !gives_way {
+            return false;
         }
+        let away = timed(thread::yield_now).1;
+        let gathered = engine.backlog.has_tasks();
+        self.forecast.gave_way(Moment::now(), away, gathered);
+        gathered
     }
 
     /// `wake` is there if a submitter ended the sleep. Returns the time now.

@@ -160,12 +160,12 @@ impl Engine {
 
     #[inline]
     pub(super) fn has_room_behind(&self, ahead: usize) -> bool {
-        ahead == 0 || self.room_up_to(ahead + 1) > ahead
+        ahead == 0 || self.has_room_for_more_than(ahead)
     }
 
-    pub(super) fn has_room_at_end_of_line(&self) -> bool {
-        let ahead = self.room.len();
-        self.room_up_to(ahead + 1) > ahead
+    #[inline]
+    pub(super) fn has_room_for_more_than(&self, tasks: usize) -> bool {
+        self.room_up_to(tasks + 1) > tasks
     }
 
     /// Whether somebody sleeps in line who would be admitted now.

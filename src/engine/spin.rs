@@ -1,4 +1,5 @@
-//! Spinning by threads that are not idle workers: joiners, and submitters that wait for room.
+//! Spinning by threads that are not idle workers: joiners, and submitters that wait for room or for
+//! a spinner.
 
 use super::idlers::Slot;
 use super::settings::IdleStrategy;
@@ -109,7 +110,11 @@ pub(super) fn for_room(engine: &Engine, deadline: Moment) -> bool {
     if MODELLED || deadline.has_passed() {
         return false;
     }
-    let has_room = || engine.has_room_at_end_of_line().then_some(());
+    let has_room = || {
+        engine
+            .has_room_for_more_than(engine.room.len())
+            .then_some(())
+    };
     if engine.settings.queue_capacity >= Flood::WORTHWHILE {
         if engine.room.len() == 0 {
             linger(engine);

@@ -5,7 +5,7 @@ use super::context::{self, Post};
 use super::idle::Rest;
 use super::idlers::Slot;
 use super::pacer::Pacer;
-use super::settings::{IdleStrategy, ThreadHook};
+use super::settings::ThreadHook;
 use super::{Engine, spin};
 use crate::pace::{Flood, Lap};
 use crate::raw::control::Snapshot;
@@ -129,12 +129,7 @@ impl<'a> Shift<'a> {
         if woken.is_some_and(|woken| engine.keep_lookout(self.slot, &self.inbox, woken)) {
             return true;
         }
-        // A caller who has just joined this worker's result counts on finding it idle.
-        let may_be_late = || {
-            let is_adaptive = engine.tuning.idle() == IdleStrategy::Adaptive;
-            is_adaptive && engine.backlog.is_roomy() && !self.slot.tally.is_finishing()
-        };
-        if self.pacer.give_way(engine, may_be_late) {
+        if self.pacer.give_way(engine, &self.slot.tally) {
             return true;
         }
         let in_flood = self.flood.is_on();

@@ -5,7 +5,7 @@ use std::thread::{self, JoinHandle};
 
 use handoff_pool::Pool;
 
-use crate::contestants::Handoff;
+use crate::contestants::{Entrant, Handoff};
 use crate::harness::block::{Block, Sample};
 use crate::harness::clock::now;
 use crate::harness::comparison::{Metric, Row, Side};
@@ -18,7 +18,6 @@ use crate::report::{Report, units};
 
 /// The most that a cost may grow in a tenfold step and still count as flat.
 const FLAT: f64 = 1.5;
-const OURS: &str = "handoff-pool";
 
 /// A title, the smallest size, and the block for a size.
 type Dimension = (&'static str, usize, AtSize);
@@ -120,7 +119,7 @@ pub fn run(runner: &Runner) -> Report {
         let entries = |name, side, block: AtSize| {
             sizes.map(|size| Entry::new(format!("{name}, {size}"), side, move || block(size)))
         };
-        let mut all = Vec::from(entries(OURS, Side::Ours, ours));
+        let mut all = Vec::from(entries(Entrant::Handoff.name(), Side::Ours, ours));
         all.extend(
             bare.into_iter()
                 .flat_map(|bare| entries(NO_POOL, Side::Floor, bare)),
@@ -133,7 +132,7 @@ pub fn run(runner: &Runner) -> Report {
         };
         let growth = |[small, large]: [&Row; 2]| large.cost / small.cost;
         report.check(sizes.windows(2).map(|sizes| {
-            let rows = step(OURS, sizes)?;
+            let rows = step(Entrant::Handoff.name(), sizes)?;
             let quantity = format!("time at {} over time at {}", sizes[1], sizes[0]);
             let check = Check::new(
                 title,

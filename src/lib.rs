@@ -54,13 +54,16 @@
 
 mod api;
 mod engine;
+mod fork;
 mod pace;
 mod raw;
+mod sync;
 mod sys;
+mod task;
 
 pub use api::builder::Builder;
 pub use api::error::{ConfigError, JoinError, Rejected};
-pub use api::join::JoinHandle;
+pub use api::handle::JoinHandle;
 pub use api::pool::Pool;
 pub use api::scope::{Scope, ScopedJoinHandle};
 pub use api::submitter::Submitter;
@@ -69,7 +72,7 @@ pub use engine::launch::Worker;
 pub use engine::refusal::RejectReason;
 pub use engine::settings::{IdleStrategy, OnFull};
 pub use engine::stats::Stats;
-pub use raw::task::{Task, fits_inline};
+pub use task::inline::{Task, fits_inline};
 
 /// The code in the README and the guides is compiled and run with the doc tests.
 #[cfg(doctest)]

@@ -2,7 +2,7 @@
 
 use super::scope::Scope;
 use super::submitter::Submitter;
-use crate::sys::{AtomicBool, AtomicUsize, CachePadded, Moment, Mutex, Relaxed, lock};
+use crate::sys::{AtomicBool, AtomicUsize, CachePadded, Instant, Mutex, Relaxed, lock};
 use std::convert::Infallible;
 use std::mem;
 use std::time::Duration;
@@ -134,7 +134,7 @@ where
             if more && began.is_none() {
                 self.recruit(scope);
             }
-            let before = *began.get_or_insert_with(Moment::now);
+            let before = *began.get_or_insert_with(Instant::now);
             let count = batch.len();
             share.batches.push((first, count));
             share.results.reserve(count);
@@ -153,7 +153,7 @@ where
                     }
                 }
             }
-            let took = began.insert(Moment::now()).since(before).as_nanos().max(1);
+            let took = began.insert(Instant::now()).since(before).as_nanos().max(1);
             let fits_in_time = (count as u128 * BATCH_TIME.as_nanos() / took) as usize;
             wanted = fits_in_time.clamp(1, LARGEST_BATCH.min(8 * count));
         }

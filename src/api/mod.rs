@@ -2,8 +2,8 @@
 
 pub(crate) mod builder;
 pub(crate) mod error;
+pub(crate) mod handle;
 mod iter;
-pub(crate) mod join;
 pub(crate) mod pool;
 pub(crate) mod scope;
 pub(crate) mod submitter;

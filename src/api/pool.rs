@@ -5,11 +5,11 @@ use super::error::{ConfigError, Fault};
 use super::submitter::Submitter;
 use crate::engine::settings::IdleStrategy;
 use crate::engine::{Engine, context};
-use crate::raw::task::Task;
-use crate::sys::{Moment, Relaxed, model_has_failed};
+use crate::sys::unmodelled::AtomicBool;
+use crate::sys::{Instant, Relaxed, model_has_failed};
+use crate::task::inline::Task;
 use std::ops::Deref;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 use std::{fmt, thread};
 
@@ -114,7 +114,7 @@ impl Pool {
     #[track_caller]
     pub fn wait_terminated(&self, timeout: Duration) -> bool {
         self.forbid_on_own_worker("wait_terminated");
-        self.engine.wait_terminated(Moment::now() + timeout)
+        self.engine.wait_terminated(Instant::now() + timeout)
     }
 
     /// Resolves when the pool has been shut down and its last worker has left.
@@ -181,7 +181,7 @@ impl Drop for Pool {
             && !thread::panicking()
             && !context::holds_up(self.engine.id)
         {
-            self.engine.wait_terminated(Moment::NEVER);
+            self.engine.wait_terminated(Instant::NEVER);
         }
     }
 }

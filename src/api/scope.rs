@@ -1,17 +1,17 @@
 //! Tasks that borrow from their caller.
 
 use super::error::JoinError;
-use super::join::{settle, wait};
+use super::handle::{settle, wait};
 use super::submitter::Submitter;
 use crate::engine::{Engine, context, spin};
-use crate::raw::arena::Arena;
-use crate::raw::completion::{Blank, Receipt};
-use crate::raw::hooks::PanicSink;
-use crate::raw::job_set::{JobSet, PanicKey};
-use crate::raw::piles::Hand;
-use crate::raw::runner::Runner;
-use crate::raw::scoped_job::ScopedJob;
+use crate::fork::job_set::{JobSet, PanicKey};
+use crate::fork::piles::Hand;
+use crate::fork::scoped_job::ScopedJob;
 use crate::sys::catch_panic;
+use crate::task::arena::Arena;
+use crate::task::cell::{EmptyCell, JoinSide};
+use crate::task::hooks::PanicSink;
+use crate::task::runner::Runner;
 use std::fmt;
 use std::marker::PhantomData;
 use std::panic::{RefUnwindSafe, resume_unwind};
@@ -87,7 +87,7 @@ impl<'scope> Scope<'scope, '_> {
         // The scope keeps the panic, so that it resumes whatever becomes of the handle.
         let caught = move || catch_panic(f).map_err(|panic| jobs.keep_panic(panic));
         let make = |arena: &mut Arena| {
-            let (ticket, receipt) = Blank::new(PanicSink::default(), Some(arena)).hold(caught);
+            let (ticket, receipt) = EmptyCell::new(PanicSink::default(), Some(arena)).hold(caught);
             // SAFETY: the task borrows for `'scope`, and never leaves `jobs` except to be run.
             // `scope` can't unwind or return before `JobSet::finish`, which waits until it is run
             // and dropped: this call is made within the body, or within a job whose helper it
@@ -114,7 +114,7 @@ impl<'scope> Scope<'scope, '_> {
 
 /// The result of a scoped task. Dropping the handle lets the task run.
 pub struct ScopedJoinHandle<'scope, T> {
-    receipt: Receipt<'scope, Result<T, PanicKey>>,
+    receipt: JoinSide<'scope, Result<T, PanicKey>>,
     jobs: &'scope JobSet,
     engine: &'scope Engine,
 }

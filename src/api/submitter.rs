@@ -1,12 +1,12 @@
 //! The ways to submit a task: with or without a result, and four answers to a full pool.
 
 use super::error::Rejected;
-use super::join::JoinHandle;
+use super::handle::JoinHandle;
 use crate::engine::Engine;
 use crate::engine::refusal::{Admission, Refusal};
-use crate::raw::completion::{Blank, Ticket};
-use crate::raw::task::Task;
-use crate::sys::Moment;
+use crate::sys::Instant;
+use crate::task::cell::{EmptyCell, Runnable};
+use crate::task::inline::Task;
 use std::ops::ControlFlow::{Break, Continue};
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::Arc;
@@ -96,7 +96,7 @@ impl Submitter {
     ) -> Result<(), Rejected<F>> {
         self.detached(
             self.engine
-                .offer_until(self.without_handle(f), || Moment::now() + timeout),
+                .offer_until(self.without_handle(f), || Instant::now() + timeout),
         )
     }
 
@@ -194,7 +194,7 @@ impl Submitter {
         T: Send + 'static,
     {
         self.submit_by(f, |task| {
-            self.engine.offer_until(task, || Moment::now() + timeout)
+            self.engine.offer_until(task, || Instant::now() + timeout)
         })
     }
 
@@ -252,8 +252,8 @@ impl Submitter {
     {
         let engine = &self.engine;
         // In no arena: a handle may be kept for ever, and would keep a whole chunk.
-        let cell = Blank::new(engine.settings.hooks.panics.clone(), None);
-        if Blank::<F, T>::CAN_START {
+        let cell = EmptyCell::new(engine.settings.hooks.panics.clone(), None);
+        if EmptyCell::<F, T>::CAN_START {
             if let Some(worker) = engine.claim_top_spinner() {
                 let (started, receipt) = cell.start(f);
                 worker.deliver(Task::new(started));
@@ -282,7 +282,7 @@ impl Submitter {
         F: FnOnce() -> T + Send + 'static,
         T: Send + 'static,
     {
-        let unerase = |task: Task| task.into_job::<Ticket<F, T>>().into_closure();
+        let unerase = |task: Task| task.into_job::<Runnable<F, T>>().into_closure();
         admission
             .map(|()| handle)
             .map_err(|refusal| self.hand_back(refusal, unerase))

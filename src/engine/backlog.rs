@@ -3,9 +3,9 @@
 use super::settings::{OnFull, Settings};
 use super::sieve::Sieve;
 use crate::raw::control::{Phase, Snapshot};
-use crate::raw::hooks::PanicSink;
-use crate::raw::task::Task;
 use crate::sys::BoundedQueue;
+use crate::task::hooks::PanicSink;
+use crate::task::inline::Task;
 use std::iter;
 
 /// Where in the backlog a task waits.

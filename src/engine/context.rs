@@ -4,7 +4,7 @@
 //! their first use allocates nothing.
 
 use super::Engine;
-use crate::sys::{Relaxed, per_thread};
+use crate::sys::{Relaxed, per_process, per_thread, unmodelled};
 use std::cell::{Cell, RefCell};
 use std::mem::{self, ManuallyDrop};
 use std::sync::Arc;
@@ -17,8 +17,8 @@ impl PoolId {
     const NONE: Self = Self(0);
 
     pub(super) fn unique() -> Self {
-        static NEXT: std::sync::atomic::AtomicU64 = std::sync::atomic::AtomicU64::new(1);
-        Self(NEXT.fetch_add(1, Relaxed))
+        per_process! { fn next() -> &unmodelled::AtomicU64 = unmodelled::AtomicU64::new(1); }
+        Self(next().fetch_add(1, Relaxed))
     }
 }
 

@@ -7,8 +7,8 @@ use super::{Engine, context};
 use crate::raw::control::{Phase, Snapshot};
 use crate::raw::gate::Pass;
 use crate::raw::mailbox::Claim;
-use crate::raw::task::Task;
 use crate::sys::{Backoff, SeqCst, fence_after_rmw};
+use crate::task::inline::Task;
 use std::sync::Arc;
 
 #[inline]

@@ -6,7 +6,7 @@ use super::pacer::Pacer;
 use crate::pace::{Lap, Plan};
 use crate::raw::control::Snapshot;
 use crate::raw::mailbox::{Inbox, Mail, Posture};
-use crate::sys::{Moment, spin_round};
+use crate::sys::{Instant, spin_round};
 
 /// One idle period of one worker.
 pub(super) struct Rest<'a, 'w> {
@@ -63,7 +63,7 @@ impl Rest<'_, '_> {
             let expiry = if is_spare(control) {
                 since + engine.tuning.keep_alive()
             } else {
-                Moment::NEVER
+                Instant::NEVER
             };
             if self.pacer.now() >= expiry {
                 if engine.control.try_give_notice(is_spare) {
@@ -102,7 +102,7 @@ impl Rest<'_, '_> {
         })
     }
 
-    fn sleep(&mut self, alarm: Moment, expiry: Moment) -> Option<Mail> {
+    fn sleep(&mut self, alarm: Instant, expiry: Instant) -> Option<Mail> {
         let lookout = &self.engine.lookout;
         lookout.count_as_asleep(|| self.inbox.sleep_until(alarm.min(expiry)));
         let mail = self.inbox.poll();

@@ -2,9 +2,9 @@
 
 use crate::raw::idle_stack::{IdleStack, Link};
 use crate::raw::mailbox::{Claim, Inbox, Mailbox, Posture, Status};
-use crate::raw::runner::Tally;
 use crate::raw::segments::Segments;
 use crate::sys::{Acquire, AtomicU64, CachePadded, Relaxed, Release, SeqCst, fence};
+use crate::task::runner::Tally;
 
 /// All that belongs to one worker index. A slot outlives its worker, and is reused by the next.
 pub(super) struct Slot {

@@ -4,10 +4,10 @@ use super::Engine;
 use super::backlog::Lane;
 use super::context::{self, PoolId};
 use super::refusal::RejectReason;
-use crate::raw::job_set::JobSet;
-use crate::raw::piles::Hand;
-use crate::raw::runner::Runner;
-use crate::raw::task::{Job, Task};
+use crate::fork::job_set::JobSet;
+use crate::fork::piles::Hand;
+use crate::task::inline::{Job, Task};
+use crate::task::runner::Runner;
 use std::sync::Arc;
 
 /// Asks a worker to help with a scope. It borrows nothing, so it is safe to run or drop at any time.

@@ -3,10 +3,11 @@
 use super::Engine;
 use super::context::{self, Post};
 use super::worker::{Shift, Tenure};
-use crate::raw::task::Task;
 use crate::sys::{
-    Backoff, CpuSet, Moment, Mutex, Payload, catch_panic, has_ended, lock, model_has_failed, thread,
+    Backoff, CpuSet, Instant, Mutex, Payload, catch_panic, has_ended, lock, model_has_failed,
+    thread,
 };
+use crate::task::inline::Task;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::sync::Arc;
@@ -205,7 +206,7 @@ impl Engine {
     }
 
     /// Joins every thread of a terminated pool. False if a spawner is still busy at `deadline`.
-    pub(super) fn join_threads(&self, deadline: Moment) -> bool {
+    pub(super) fn join_threads(&self, deadline: Instant) -> bool {
         let mut backoff = Backoff::default();
         while lock(&self.roster).spawning > 0 {
             if deadline.has_passed() {

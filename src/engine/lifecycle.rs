@@ -3,9 +3,9 @@
 use super::Engine;
 use super::launch::Worker;
 use crate::raw::control::Phase;
-use crate::raw::task::Task;
-use crate::raw::waiter::Waiter;
-use crate::sys::Moment;
+use crate::sync::waiter::Waiter;
+use crate::sys::Instant;
+use crate::task::inline::Task;
 use std::future::poll_fn;
 use std::io;
 use std::sync::Arc;
@@ -66,7 +66,7 @@ impl Engine {
         self.control.load().phase() == Phase::Terminated
     }
 
-    pub(crate) fn wait_terminated(&self, deadline: Moment) -> bool {
+    pub(crate) fn wait_terminated(&self, deadline: Instant) -> bool {
         self.termination
             .block_until(deadline, || self.is_terminated())
             && self.join_threads(deadline)

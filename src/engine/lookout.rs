@@ -10,9 +10,9 @@ use super::idlers::Slot;
 use crate::pace::{Lap, Storm};
 use crate::raw::control::Snapshot;
 use crate::raw::mailbox::Inbox;
-use crate::sys::{AtomicBool, CachePadded, MODELLED, Moment, Relaxed, SeqCst, fence};
+use crate::sys::unmodelled::AtomicUsize;
+use crate::sys::{AtomicBool, CachePadded, Instant, MODELLED, Relaxed, SeqCst, fence};
 use std::sync::Mutex;
-use std::sync::atomic::AtomicUsize;
 
 #[derive(Default)]
 pub(super) struct Lookout {
@@ -62,7 +62,7 @@ impl Engine {
             return false;
         }
         let dry = Lap {
-            at: Moment::now(),
+            at: Instant::now(),
             tasks: slot.tally.turns.get(),
         };
         let storm = Storm::was_futile(woken, dry).then(|| self.lookout.storm.try_lock().ok());
@@ -76,12 +76,12 @@ impl Engine {
         self.lookout.posted.store(true, Relaxed);
         loop {
             // A model takes one nap, which ends at a point that loom chooses.
-            let alarm = Moment::now() + Storm::NAP;
+            let alarm = Instant::now() + Storm::NAP;
             while !alarm.has_passed() {
                 inbox.sleep_until(alarm);
             }
             let lap = Lap {
-                at: Moment::now(),
+                at: Instant::now(),
                 tasks: self.turns(),
             };
             let control = self.control.load();

@@ -28,11 +28,11 @@ mod staffing;
 pub(crate) mod stats;
 mod worker;
 
-use crate::raw::arena::SharedArena;
 use crate::raw::control::{Control, Snapshot};
 use crate::raw::gate::Gate;
-use crate::raw::wait_list::WaitList;
+use crate::sync::wait_list::WaitList;
 use crate::sys::{CachePadded, Mutex};
+use crate::task::arena::SharedArena;
 use backlog::Backlog;
 use context::PoolId;
 use idlers::Idlers;

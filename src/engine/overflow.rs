@@ -3,9 +3,9 @@
 use super::refusal::{Admission, Refusal, RejectReason, refuse};
 use super::settings::OnFull;
 use super::{Engine, context};
-use crate::raw::runner::Runner;
-use crate::raw::task::Task;
-use crate::sys::Moment;
+use crate::sys::Instant;
+use crate::task::inline::Task;
+use crate::task::runner::Runner;
 use std::sync::Arc;
 
 impl Engine {
@@ -32,7 +32,7 @@ impl Engine {
         let task = refusal.task;
         match &self.settings.on_full {
             OnFull::Reject => refuse(task, refusal.reason),
-            OnFull::Block => self.wait_for_room(task, Moment::NEVER),
+            OnFull::Block => self.wait_for_room(task, Instant::NEVER),
             OnFull::Spill => self.spill(task),
             _ if context::is_in_policy(self.id) => self.spill(task),
             OnFull::DropOldest => self.evict_for(task),

@@ -5,14 +5,14 @@ use super::seats::Seat;
 use super::settings::IdleStrategy;
 use crate::pace::{Forecast, Plan};
 use crate::raw::mailbox::{Posture, Wake};
-use crate::raw::runner::Tally;
-use crate::sys::{MODELLED, Moment, step_aside, thread, wake_count};
+use crate::sys::{Instant, MODELLED, step_aside, thread, wake_count};
+use crate::task::runner::Tally;
 use std::time::Duration;
 
 impl Engine {
     pub(crate) fn keep_hot(&self, time: Duration) {
         if self.spinner_cap(self.tuning.idle()) != Some(0) {
-            self.tuning.stay_hot_until(Moment::now() + time);
+            self.tuning.stay_hot_until(Instant::now() + time);
             self.idlers.rouse_all();
         }
     }
@@ -35,7 +35,7 @@ enum LastRest {
     None,
     /// It ended before the clock was read.
     Untimed,
-    Since(Moment),
+    Since(Instant),
 }
 
 pub(super) struct Pacer {
@@ -43,8 +43,8 @@ pub(super) struct Pacer {
     seat: Seat,
     rest: LastRest,
     /// The latest clock reading, or the time of the wake-up that ended the rest.
-    now: Moment,
-    next_yield: Moment,
+    now: Instant,
+    next_yield: Instant,
     yield_interval: Duration,
     wakes_seen: u32,
 }
@@ -61,8 +61,8 @@ impl Pacer {
             forecast: Forecast::new(),
             seat: Seat::new(worker),
             rest: LastRest::None,
-            now: Moment::default(),
-            next_yield: Moment::default(),
+            now: Instant::default(),
+            next_yield: Instant::default(),
             yield_interval: Self::YIELD_INTERVALS[0],
             wakes_seen: wake_count(),
         }
@@ -114,7 +114,7 @@ impl Pacer {
     /// has the seat.
     fn note_absence(&mut self, engine: &Engine, away: Duration) {
         if away > Forecast::LONG_ABSENCE && self.seat.is_held(engine) {
-            self.forecast.lost_cpu(Moment::now(), away);
+            self.forecast.lost_cpu(Instant::now(), away);
         }
     }
 
@@ -127,20 +127,20 @@ impl Pacer {
         }
     }
 
-    pub(super) fn start_clock(&mut self) -> Moment {
-        self.now = Moment::now();
+    pub(super) fn start_clock(&mut self) -> Instant {
+        self.now = Instant::now();
         self.rest = LastRest::Since(self.now);
         self.next_yield = self.now + self.yield_interval;
         self.now
     }
 
-    pub(super) fn now(&self) -> Moment {
+    pub(super) fn now(&self) -> Instant {
         self.now
     }
 
     /// What to do next.
     pub(super) fn plan(&mut self, engine: &Engine) -> Plan {
-        const SLEEP: Plan = Plan::SleepUntil(Moment::NEVER);
+        const SLEEP: Plan = Plan::SleepUntil(Instant::NEVER);
         let LastRest::Since(since) = self.rest else {
             unreachable!("`start_clock` comes first")
         };
@@ -214,12 +214,12 @@ impl Pacer {
         }
         let away = timed(thread::yield_now).1;
         let gathered = engine.backlog.has_tasks();
-        self.forecast.gave_way(Moment::now(), away, gathered);
+        self.forecast.gave_way(Instant::now(), away, gathered);
         gathered
     }
 
     /// `wake` is there if a submitter ended the sleep. Returns the time now.
-    pub(super) fn after_sleep(&mut self, alarm: Moment, wake: Option<Wake>) -> Moment {
+    pub(super) fn after_sleep(&mut self, alarm: Instant, wake: Option<Wake>) -> Instant {
         let asleep_since = self.now;
         self.read_clock();
         if self.now >= alarm {
@@ -241,13 +241,13 @@ impl Pacer {
 
     /// Returns the time since the last reading.
     fn read_clock(&mut self) -> Duration {
-        let before = std::mem::replace(&mut self.now, Moment::now());
+        let before = std::mem::replace(&mut self.now, Instant::now());
         self.now.since(before)
     }
 }
 
 #[cold]
 fn timed<T>(call: impl FnOnce() -> T) -> (T, Duration) {
-    let before = Moment::now();
-    (call(), Moment::now().since(before))
+    let before = Instant::now();
+    (call(), Instant::now().since(before))
 }

@@ -6,8 +6,8 @@
 use super::Engine;
 use crate::raw::control::Phase;
 use crate::raw::mailbox::Status;
-use crate::raw::wait_list::WaitList;
-use crate::sys::{Acquire, AtomicU64, CachePadded, Moment, Relaxed, Release, SeqCst, fence};
+use crate::sync::wait_list::WaitList;
+use crate::sys::{Acquire, AtomicU64, CachePadded, Instant, Relaxed, Release, SeqCst, fence};
 
 #[derive(Default)]
 pub(super) struct Quiescence {
@@ -15,7 +15,7 @@ pub(super) struct Quiescence {
     served: AtomicU64,
     waiters: WaitList,
     /// The worker last found busy. Looking there first keeps most looks short. Only a hint.
-    last_busy: CachePadded<std::sync::atomic::AtomicUsize>,
+    last_busy: CachePadded<crate::sys::unmodelled::AtomicUsize>,
 }
 
 impl Engine {
@@ -30,7 +30,7 @@ impl Engine {
         let number = requested.fetch_add(1, Release) + 1;
         self.look_for_quiescence();
         // Acquire, from `serve_if_at_rest`: all that the tasks did is visible.
-        waiters.block_until(Moment::NEVER, || served.load(Acquire) >= number);
+        waiters.block_until(Instant::NEVER, || served.load(Acquire) >= number);
     }
 
     /// For a thread that has just asked for quiescence, or emptied the backlog.

@@ -1,6 +1,6 @@
 //! A task that the pool did not take, and why.
 
-use crate::raw::task::Task;
+use crate::task::inline::Task;
 use std::{error, fmt};
 
 /// Why a closure was handed back.

@@ -7,10 +7,10 @@
 use super::backlog::Lane;
 use super::refusal::{Admission, RejectReason, if_full, refuse};
 use super::{Engine, context, spin};
-use crate::raw::task::Task;
-use crate::raw::wait_list::Place;
-use crate::raw::waiter::{Waiter, own_parker};
-use crate::sys::{Moment, SeqCst, fence_after_rmw};
+use crate::sync::wait_list::Place;
+use crate::sync::waiter::{Waiter, own_parker};
+use crate::sys::{Instant, SeqCst, fence_after_rmw};
+use crate::task::inline::Task;
 use std::future::poll_fn;
 use std::ops::ControlFlow::{self, Break, Continue};
 use std::pin::Pin;
@@ -65,7 +65,7 @@ impl Engine {
     pub(crate) fn offer_until(
         self: &Arc<Self>,
         task: Task,
-        deadline: impl FnOnce() -> Moment,
+        deadline: impl FnOnce() -> Instant,
     ) -> Admission {
         if_full(self.offer(task)).map_or_else(
             |settled| settled,
@@ -104,8 +104,8 @@ impl Engine {
     }
 
     #[cold]
-    pub(super) fn wait_for_room(self: &Arc<Self>, mut task: Task, deadline: Moment) -> Admission {
-        if deadline == Moment::NEVER && self.would_wait_on_itself() {
+    pub(super) fn wait_for_room(self: &Arc<Self>, mut task: Task, deadline: Instant) -> Admission {
+        if deadline == Instant::NEVER && self.would_wait_on_itself() {
             return self.spill(task);
         }
         for _ in (0..TRIES_BEFORE_SLEEP).take_while(|_| spin::for_room(self, deadline)) {

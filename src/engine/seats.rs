@@ -10,8 +10,8 @@ use super::Engine;
 use super::settings::{IdleStrategy, Settings};
 use crate::raw::control::MAX_THREADS;
 use crate::raw::mailbox::{Posture, Status};
-use crate::sys::{AcqRel, Acquire, Moment, Relaxed};
-use std::sync::atomic::AtomicUsize;
+use crate::sys::unmodelled::AtomicUsize;
+use crate::sys::{AcqRel, Acquire, Instant, Relaxed};
 use std::time::Duration;
 
 const NOBODY: usize = usize::MAX;
@@ -34,7 +34,7 @@ pub(super) struct Seat {
     number: usize,
     /// How often the holders had gone idle when this worker last looked, and since when.
     holders_rests: u64,
-    unchanged_since: Moment,
+    unchanged_since: Instant,
 }
 
 impl Seat {
@@ -43,7 +43,7 @@ impl Seat {
             worker,
             number: worker,
             holders_rests: u64::MAX,
-            unchanged_since: Moment::NEVER,
+            unchanged_since: Instant::NEVER,
         }
     }
 
@@ -85,7 +85,7 @@ impl Seat {
     /// Whether no holder has gone idle for so long that they are probably blocked. Until then, one
     /// may be waiting for this very CPU, and would wait a whole time slice behind a usurper.
     #[cold]
-    pub(super) fn holders_are_stuck(&mut self, engine: &Engine, now: Moment) -> bool {
+    pub(super) fn holders_are_stuck(&mut self, engine: &Engine, now: Instant) -> bool {
         // Acquire, from `take`.
         let holders = engine.seats.0.iter().map(|seat| seat.load(Acquire));
         let seated = holders.filter(|&holder| holder != NOBODY);

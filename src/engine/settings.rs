@@ -1,9 +1,9 @@
 //! What the builder decided, and the part of it that can change while the pool runs.
 
 use super::launch::Worker;
-use crate::raw::hooks::Hooks;
-use crate::raw::task::Task;
-use crate::sys::{AtomicU64, Moment, Placement, Relaxed, thread};
+use crate::sys::{AtomicU64, Instant, Placement, Relaxed, thread};
+use crate::task::hooks::Hooks;
+use crate::task::inline::Task;
 use std::sync::Arc;
 use std::time::Duration;
 use std::{fmt, io};
@@ -133,7 +133,7 @@ impl Tuning {
     pub(crate) fn new(idle: IdleStrategy, keep_alive: Duration) -> Self {
         Self {
             idle: AtomicU64::new(encode(idle)),
-            keep_alive: AtomicU64::new(Moment::nanos(keep_alive)),
+            keep_alive: AtomicU64::new(Instant::nanos(keep_alive)),
             hot_until: AtomicU64::new(0),
         }
     }
@@ -157,14 +157,14 @@ impl Tuning {
     }
 
     pub(super) fn set_keep_alive(&self, keep_alive: Duration) {
-        self.keep_alive.store(Moment::nanos(keep_alive), Relaxed);
+        self.keep_alive.store(Instant::nanos(keep_alive), Relaxed);
     }
 
-    pub(super) fn hot_until(&self) -> Moment {
-        Moment(self.hot_until.load(Relaxed))
+    pub(super) fn hot_until(&self) -> Instant {
+        Instant(self.hot_until.load(Relaxed))
     }
 
-    pub(super) fn stay_hot_until(&self, until: Moment) {
+    pub(super) fn stay_hot_until(&self, until: Instant) {
         self.hot_until.fetch_max(until.0, Relaxed);
     }
 }
@@ -174,6 +174,6 @@ fn encode(idle: IdleStrategy) -> u64 {
         IdleStrategy::Adaptive => ADAPTIVE,
         IdleStrategy::Spin => SPIN,
         IdleStrategy::Park => PARK,
-        IdleStrategy::SpinFor(time) => Moment::nanos(time).min(PARK - 1),
+        IdleStrategy::SpinFor(time) => Instant::nanos(time).min(PARK - 1),
     }
 }

@@ -3,9 +3,9 @@
 //! A child that its parent ran in place leaves a spent ticket behind, and a scope that has ended
 //! leaves its invitations. While every worker is busy nobody pops those, so they are sifted out.
 
-use crate::raw::hooks::PanicSink;
-use crate::raw::task::Task;
 use crate::sys::{AtomicUsize, MODELLED, Mutex, Relaxed, SeqCst, UnboundedQueue, fence, lock};
+use crate::task::hooks::PanicSink;
+use crate::task::inline::Task;
 use std::collections::VecDeque;
 use std::iter;
 

@@ -6,7 +6,7 @@ use super::settings::IdleStrategy;
 use super::{Engine, context};
 use crate::pace::{Flood, Haste, Patience};
 use crate::raw::mailbox::{Claim, Posture, Status};
-use crate::sys::{MODELLED, Moment, Placement, per_thread, spin_round, thread};
+use crate::sys::{Instant, MODELLED, Placement, per_thread, spin_round, thread};
 use std::cell::Cell;
 use std::ptr;
 use std::time::Duration;
@@ -52,7 +52,7 @@ fn for_time<T>(time: Duration, mut poll: impl FnMut() -> Option<T>) -> Option<T>
         let found = spin_round(&mut poll);
         if found.is_some()
             || deadline
-                .get_or_insert_with(|| Moment::now() + time.saturating_sub(ROUND))
+                .get_or_insert_with(|| Instant::now() + time.saturating_sub(ROUND))
                 .has_passed()
         {
             return found;
@@ -74,7 +74,7 @@ pub(super) fn linger(engine: &Engine) {
 pub(super) fn for_spinner<'a>(engine: &Engine, slot: &'a Slot) -> Option<Claim<'a>> {
     let sleepers = engine.lookout.sleepers();
     let is_caller = || context::worker_index(engine.id) == Some(slot.tally.worker);
-    if sleepers == 0 || is_caller() || !with_haste(|haste| haste.may_wait(Moment::now())) {
+    if sleepers == 0 || is_caller() || !with_haste(|haste| haste.may_wait(Instant::now())) {
         return None;
     }
     let is_back = || (slot.mailbox.status() != Status::Busy).then_some(());
@@ -106,7 +106,7 @@ fn with_haste<T>(decide: impl FnOnce(&mut Haste) -> T) -> T {
 }
 
 /// Gives the workers a moment to make room, if there is time, and says whether it did.
-pub(super) fn for_room(engine: &Engine, deadline: Moment) -> bool {
+pub(super) fn for_room(engine: &Engine, deadline: Instant) -> bool {
     if MODELLED || deadline.has_passed() {
         return false;
     }

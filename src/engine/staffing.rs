@@ -6,8 +6,8 @@ use super::launch::Hire;
 use super::refusal::{Admission, RejectReason, refuse};
 use crate::raw::control::Snapshot;
 use crate::raw::mailbox::Claim;
-use crate::raw::task::Task;
 use crate::sys::{SeqCst, fence};
+use crate::task::inline::Task;
 use std::io;
 use std::sync::Arc;
 

@@ -1,9 +1,9 @@
 //! Counters. Those that change with every task live with each worker, and are added up on demand.
 
 use super::Engine;
-use crate::raw::runner::{Counter, Tally};
 use crate::sys::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
+use crate::sys::unmodelled::{AtomicBool, AtomicU64, AtomicUsize};
+use crate::task::runner::{Counter, Tally};
 
 /// A pool's size and its counts since it was built, from [`stats`](crate::Submitter::stats).
 ///

@@ -10,8 +10,8 @@ use super::{Engine, spin};
 use crate::pace::{Flood, Lap};
 use crate::raw::control::Snapshot;
 use crate::raw::mailbox::{Inbox, Mail};
-use crate::raw::runner::Runner;
-use crate::raw::task::Task;
+use crate::task::inline::Task;
+use crate::task::runner::Runner;
 use std::ops::ControlFlow::{self, Break, Continue};
 
 #[derive(Clone, Copy, PartialEq, Eq)]

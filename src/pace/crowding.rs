@@ -1,7 +1,7 @@
 //! Notices that other threads want this CPU.
 
 use super::micros;
-use crate::sys::Moment;
+use crate::sys::Instant;
 use std::time::Duration;
 
 /// A spinner that loses its CPU is worse than a sleeper: it is handed tasks that it can't start, and
@@ -10,7 +10,7 @@ use std::time::Duration;
 pub(super) struct Crowding {
     strikes: u32,
     undisturbed: Duration,
-    paused_until: Moment,
+    paused_until: Instant,
 }
 
 impl Crowding {
@@ -19,7 +19,7 @@ impl Crowding {
     const MAX_STRIKES: u32 = 8;
     const LONGEST_PAUSE: Duration = Duration::from_secs(1);
 
-    pub(super) fn is_paused(&self, now: Moment) -> bool {
+    pub(super) fn is_paused(&self, now: Instant) -> bool {
         now < self.paused_until
     }
 
@@ -35,7 +35,7 @@ impl Crowding {
         self.strikes = self.strikes.saturating_sub(1);
     }
 
-    pub(super) fn lost_cpu(&mut self, now: Moment, time: Duration) {
+    pub(super) fn lost_cpu(&mut self, now: Instant, time: Duration) {
         // The first strike is free: any machine has the odd interruption.
         let pause = time.saturating_mul(4_u32.pow(self.strikes) - 1);
         self.paused_until = now + pause.min(Self::LONGEST_PAUSE);

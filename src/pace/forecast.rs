@@ -3,14 +3,14 @@
 use super::crowding::Crowding;
 use super::micros;
 use super::rhythm::Rhythm;
-use crate::sys::Moment;
+use crate::sys::Instant;
 use std::time::Duration;
 
 /// What an idle worker should do now.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Plan {
     Spin,
-    SleepUntil(Moment),
+    SleepUntil(Instant),
 }
 
 /// What one worker has learned about the arrival of its tasks.
@@ -18,7 +18,7 @@ pub(crate) struct Forecast {
     /// The latest idle gaps, newest first.
     gaps: [Duration; 8],
     /// When the latest gap that was not short ended.
-    stream_since: Moment,
+    stream_since: Instant,
     rhythm: Rhythm,
     crowding: Crowding,
     /// The same back-off, for giving way: a submitter that never blocks would keep the CPU.
@@ -48,7 +48,7 @@ impl Forecast {
         let (rhythm, crowding, courtesy) = Default::default();
         Self {
             gaps: [Duration::MAX; 8],
-            stream_since: Moment::NEVER,
+            stream_since: Instant::NEVER,
             rhythm,
             crowding,
             courtesy,
@@ -57,9 +57,9 @@ impl Forecast {
         }
     }
 
-    pub(crate) fn plan(&self, idle_since: Moment, now: Moment) -> Plan {
+    pub(crate) fn plan(&self, idle_since: Instant, now: Instant) -> Plan {
         if self.crowding.is_paused(now) {
-            return Plan::SleepUntil(Moment::NEVER);
+            return Plan::SleepUntil(Instant::NEVER);
         }
         if self.wakes_beside_submitter == 0 && now.since(idle_since) < self.spin_budget(idle_since)
         {
@@ -71,18 +71,18 @@ impl Forecast {
             .map(|window| window.start - self.oversleep)
         {
             Some(alarm) if alarm.since(now) < Self::SHORTEST_NAP => Plan::Spin,
-            alarm => Plan::SleepUntil(alarm.unwrap_or(Moment::NEVER)),
+            alarm => Plan::SleepUntil(alarm.unwrap_or(Instant::NEVER)),
         }
     }
 
-    pub(crate) fn allows_spinning(&self, now: Moment) -> bool {
+    pub(crate) fn allows_spinning(&self, now: Instant) -> bool {
         self.wakes_beside_submitter == 0 && !self.crowding.is_paused(now)
     }
 
     /// Whether to move to another CPU: spinning would pay, and the kernel keeps waking the worker
     /// where it can't.
     #[inline]
-    pub(crate) fn wants_own_cpu(&self, now: Moment) -> bool {
+    pub(crate) fn wants_own_cpu(&self, now: Instant) -> bool {
         self.wakes_beside_submitter >= 4
             && !self.crowding.is_paused(now)
             && self.spin_budget(now) > Self::BRIEF_SPIN
@@ -90,13 +90,13 @@ impl Forecast {
 
     /// Whether to yield to the submitter: the worker shares its CPU, and has no other to go to.
     #[inline]
-    pub(crate) fn should_give_way(&self, now: Moment) -> bool {
+    pub(crate) fn should_give_way(&self, now: Instant) -> bool {
         self.wakes_beside_submitter > 0
             && self.crowding.is_paused(now)
             && !self.courtesy.is_paused(now)
     }
 
-    pub(crate) fn gave_way(&mut self, now: Moment, time: Duration, gathered_tasks: bool) {
+    pub(crate) fn gave_way(&mut self, now: Instant, time: Duration, gathered_tasks: bool) {
         if time > Self::LONG_ABSENCE {
             self.courtesy.lost_cpu(now, time);
         } else if gathered_tasks {
@@ -115,7 +115,7 @@ impl Forecast {
 
     /// Long enough to cover the recent short gaps, if short gaps are the rule. A long stream of them
     /// earns more, an eighth of its own length, so that a hiccup does not cost it a wake-up.
-    fn spin_budget(&self, idle_since: Moment) -> Duration {
+    fn spin_budget(&self, idle_since: Instant) -> Duration {
         let is_short = |gap: &&Duration| **gap <= Self::SHORT_GAP;
         let short = || self.gaps.iter().filter(is_short);
         let pays = 2 * short().count() >= self.gaps.len()
@@ -135,10 +135,10 @@ impl Forecast {
         self.remember(Duration::ZERO);
     }
 
-    pub(crate) fn arrived(&mut self, idle_since: Moment, at: Moment) {
+    pub(crate) fn arrived(&mut self, idle_since: Instant, at: Instant) {
         let gap = at.since(idle_since);
         self.remember(gap);
-        if gap > Self::SHORT_GAP || self.stream_since == Moment::NEVER {
+        if gap > Self::SHORT_GAP || self.stream_since == Instant::NEVER {
             self.stream_since = at;
         }
         if gap > Self::BURST_GAP {
@@ -168,7 +168,7 @@ impl Forecast {
         self.crowding.spun(time);
     }
 
-    pub(crate) fn lost_cpu(&mut self, now: Moment, time: Duration) {
+    pub(crate) fn lost_cpu(&mut self, now: Instant, time: Duration) {
         self.crowding.lost_cpu(now, time);
     }
 }

@@ -1,14 +1,14 @@
 //! Tells a submitter in a short burst from one in a flood.
 
 use super::micros;
-use crate::sys::Moment;
+use crate::sys::Instant;
 use std::time::Duration;
 
 /// A submitter that finds the spinning worker busy waits a moment for it, sooner than wake a
 /// sleeper. That is best for a burst. A flood goes faster through the queue, so waits are rationed.
 #[derive(Clone, Copy)]
 pub(crate) struct Haste {
-    window_ends: Moment,
+    window_ends: Instant,
     waits: u32,
     /// The worker that last outlasted a wait, and how often it had gone idle by then.
     last_miss: Option<(usize, u64)>,
@@ -18,7 +18,7 @@ pub(crate) struct Haste {
 
 impl Haste {
     pub(crate) const NONE: Self = Self {
-        window_ends: Moment(0),
+        window_ends: Instant(0),
         waits: 0,
         last_miss: None,
         misjudged: 0,
@@ -33,7 +33,7 @@ impl Haste {
     const RATION: u32 = 96;
 
     /// Counts a wait that is wanted at `now`, and says whether it is within the ration.
-    pub(crate) fn may_wait(&mut self, now: Moment) -> bool {
+    pub(crate) fn may_wait(&mut self, now: Instant) -> bool {
         if now >= self.window_ends {
             (self.window_ends, self.waits) = (now + Self::WINDOW, 0);
         }

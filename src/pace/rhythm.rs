@@ -1,7 +1,7 @@
 //! Locks on to a periodic stream of arrivals.
 
 use super::micros;
-use crate::sys::Moment;
+use crate::sys::Instant;
 use std::ops::Range;
 use std::time::Duration;
 
@@ -10,7 +10,7 @@ use std::time::Duration;
 #[derive(Default)]
 pub(super) struct Rhythm {
     /// When the latest tick was due, by the filter's estimate.
-    beat: Moment,
+    beat: Instant,
     period: Duration,
     /// The mean distance of a tick from its forecast.
     jitter: Duration,
@@ -25,7 +25,7 @@ impl Rhythm {
     /// After this many silent periods the stream has stopped, and so do the timers.
     const LOOKAHEAD: u32 = 3;
 
-    pub(super) fn tick(&mut self, at: Moment) {
+    pub(super) fn tick(&mut self, at: Instant) {
         let Some((periods, due)) = self.nearest_beat(at) else {
             return self.misfit(at);
         };
@@ -47,7 +47,7 @@ impl Rhythm {
     }
 
     /// The beat that `at` falls on, if any, and how many periods on it is.
-    fn nearest_beat(&self, at: Moment) -> Option<(u32, Moment)> {
+    fn nearest_beat(&self, at: Instant) -> Option<(u32, Instant)> {
         // Until the lock, a missed tick can't be told from chance.
         let reach = if self.confidence < Self::LOCKED {
             1
@@ -59,7 +59,7 @@ impl Rhythm {
         beats.find(|&(_, due)| (due - tolerance..due + tolerance).contains(&at))
     }
 
-    fn misfit(&mut self, at: Moment) {
+    fn misfit(&mut self, at: Instant) {
         self.confidence = self.confidence.saturating_sub(3);
         if self.confidence < Self::LOCKED {
             let period = at.since(self.beat);
@@ -78,7 +78,7 @@ impl Rhythm {
     }
 
     /// When to be awake for the next tick. The cap on its width bounds the CPU that it costs.
-    pub(super) fn next_window(&self, now: Moment) -> Option<Range<Moment>> {
+    pub(super) fn next_window(&self, now: Instant) -> Option<Range<Instant>> {
         let margin = (2 * self.jitter + micros(10)).min(micros(40) + self.period / 50);
         (1..=Self::LOOKAHEAD)
             .filter(|_| self.confidence >= Self::LOCKED)

@@ -4,13 +4,13 @@
 //! finds nothing left, sleeps and is woken again, and the pool runs at the speed of the system call.
 
 use super::micros;
-use crate::sys::Moment;
+use crate::sys::Instant;
 use std::time::Duration;
 
 /// A count of the tasks that workers have taken, and when it was read.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Lap {
-    pub(crate) at: Moment,
+    pub(crate) at: Instant,
     pub(crate) tasks: u64,
 }
 
@@ -26,7 +26,7 @@ impl Lap {
 #[derive(Default)]
 pub(crate) struct Storm {
     sample: Lap,
-    next_sample: Moment,
+    next_sample: Instant,
     stalls: u32,
 }
 
@@ -50,7 +50,7 @@ impl Storm {
     }
 
     /// Called after a futile wake-up. `total` counts the whole pool's tasks.
-    pub(crate) fn is_raging(&mut self, now: Moment, total: impl FnOnce() -> u64) -> bool {
+    pub(crate) fn is_raging(&mut self, now: Instant, total: impl FnOnce() -> u64) -> bool {
         let is_recent = now.since(self.sample.at) <= Self::STALE;
         now >= self.next_sample
             && self.resample(

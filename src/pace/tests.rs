@@ -1,7 +1,7 @@
 //! Plays arrival times against the pacing decisions, on a simulated clock.
 
 use super::{Flood, Forecast, Haste, Lap, Patience, Plan, Storm, micros};
-use crate::sys::Moment;
+use crate::sys::Instant;
 use std::time::Duration;
 
 const MICROSECOND: u64 = 1_000;
@@ -11,7 +11,7 @@ const MILLISECOND: u64 = 1_000_000;
 struct Simulation {
     forecast: Forecast,
     rng: fastrand::Rng,
-    now: Moment,
+    now: Instant,
     spinning: Duration,
     timers: u32,
 }
@@ -36,7 +36,7 @@ impl Simulation {
     }
 
     /// Idles until `arrival`, and says whether the worker was spinning then.
-    fn idle_until(&mut self, arrival: Moment) -> bool {
+    fn idle_until(&mut self, arrival: Instant) -> bool {
         let (since, mut spinning) = (self.now, true);
         while self.now < arrival {
             let plan = self.forecast.plan(since, self.now);
@@ -46,7 +46,7 @@ impl Simulation {
                     self.spinning += micros(1);
                     self.now + micros(1)
                 }
-                Plan::SleepUntil(Moment::NEVER) => arrival,
+                Plan::SleepUntil(Instant::NEVER) => arrival,
                 Plan::SleepUntil(alarm) => {
                     let late = micros(self.rng.u64(60..90));
                     self.timers += 1;
@@ -62,7 +62,7 @@ impl Simulation {
     /// Scores the tasks after the first twenty.
     fn play(&mut self, arrivals: impl IntoIterator<Item = u64>) -> Score {
         let origin = self.now.0;
-        let mut arrivals = arrivals.into_iter().map(|at| Moment(origin + at));
+        let mut arrivals = arrivals.into_iter().map(|at| Instant(origin + at));
         arrivals
             .by_ref()
             .take(20)
@@ -182,7 +182,7 @@ fn stops_its_timers_when_the_stream_stops() {
 #[test]
 fn backs_off_further_with_each_loss_of_the_cpu_and_recovers() {
     let mut forecast = Forecast::new();
-    let mut now = Moment::default();
+    let mut now = Instant::default();
     let mut pause_after_loss = |forecast: &mut Forecast| {
         forecast.lost_cpu(now, micros(3_000));
         let pause = (0..)
@@ -237,7 +237,7 @@ fn a_flood_needs_a_run_of_queued_tasks_and_lasts_while_lingering_pays() {
 fn a_long_stream_is_spun_through_a_hiccup_and_a_short_burst_is_not() {
     for (tasks, spins) in [(2_000, true), (20, false)] {
         let mut worker = Simulation::new();
-        (1..=tasks).for_each(|task| _ = worker.idle_until(Moment(task * 10 * MICROSECOND)));
+        (1..=tasks).for_each(|task| _ = worker.idle_until(Instant(task * 10 * MICROSECOND)));
         assert_eq!(worker.idle_until(worker.now + micros(1_000)), spins);
     }
 }
@@ -245,7 +245,7 @@ fn a_long_stream_is_spun_through_a_hiccup_and_a_short_burst_is_not() {
 #[test]
 fn a_worker_beside_its_submitter_sleeps_and_then_moves_if_spinning_would_pay() {
     for (gap, moves) in [(20, true), (5_000, false)] {
-        let (mut forecast, now) = (Forecast::new(), Moment::default());
+        let (mut forecast, now) = (Forecast::new(), Instant::default());
         let wants_to_move = [(); 4].map(|()| {
             forecast.woke(true);
             forecast.arrived(now, now + micros(gap));
@@ -260,7 +260,7 @@ fn a_worker_beside_its_submitter_sleeps_and_then_moves_if_spinning_would_pay() {
 
 #[test]
 fn a_worker_gives_way_only_beside_its_submitter_in_a_crowd_and_while_it_gets_the_cpu_back() {
-    let (mut forecast, now) = (Forecast::new(), Moment::default());
+    let (mut forecast, now) = (Forecast::new(), Instant::default());
     forecast.woke(true);
     assert!(!forecast.should_give_way(now));
     (0..4).for_each(|_| forecast.lost_cpu(now, micros(3_000)));
@@ -285,7 +285,7 @@ fn waits_for_a_spinner_are_rationed_only_in_a_flood() {
     let granted = |gap: u64| {
         let mut haste = Haste::NONE;
         (0..10_000)
-            .filter(|task| haste.may_wait(Moment(task * gap)))
+            .filter(|task| haste.may_wait(Instant(task * gap)))
             .count()
     };
     assert_eq!(granted(5 * MICROSECOND), 10_000);
@@ -326,7 +326,7 @@ fn long_tasks_among_short_ones_soon_stop_passing_for_hiccups() {
 
 fn lap(microseconds: u64, tasks: u64) -> Lap {
     Lap {
-        at: Moment(microseconds * MICROSECOND),
+        at: Instant(microseconds * MICROSECOND),
         tasks,
     }
 }

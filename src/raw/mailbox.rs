@@ -15,12 +15,12 @@
 //! One CAS out of an idle state decides every race for the worker, and its winner never waits.
 //! `FILLED` also stands for "busy with what it held", so taking a task writes nothing to the line.
 
-use super::runner::Runner;
-use super::task::Task;
 use crate::sys::{
-    Acquire, AtomicU32, Backoff, CachePadded, Moment, Parker, Relaxed, Release, UnsafeCell,
+    Acquire, AtomicU32, Backoff, CachePadded, Instant, Parker, Relaxed, Release, UnsafeCell,
     current_cpu,
 };
+use crate::task::inline::Task;
+use crate::task::runner::Runner;
 use std::mem::MaybeUninit;
 
 const VACANT: u32 = 0;
@@ -58,7 +58,7 @@ pub(crate) enum Mail {
 
 #[derive(Clone, Copy)]
 pub(crate) struct Wake {
-    pub(crate) at: Moment,
+    pub(crate) at: Instant,
     pub(crate) from_this_cpu: bool,
 }
 
@@ -75,8 +75,8 @@ pub(crate) struct Mailbox {
     parker: Parker,
     /// When a submitter last woke the worker, and from which CPU. Only hints for pacing, which loom
     /// need not explore.
-    woken_at: std::sync::atomic::AtomicU64,
-    woken_from: std::sync::atomic::AtomicUsize,
+    woken_at: crate::sys::unmodelled::AtomicU64,
+    woken_from: crate::sys::unmodelled::AtomicUsize,
 }
 
 // SAFETY: `task` has one user at a time: the one `Claim` from its CAS until it stores `FILLED`,
@@ -192,7 +192,7 @@ impl Claim<'_> {
 
     #[cold]
     fn wake(self) {
-        self.mailbox.woken_at.store(Moment::now().0, Relaxed);
+        self.mailbox.woken_at.store(Instant::now().0, Relaxed);
         self.mailbox
             .woken_from
             .store(current_cpu().unwrap_or_default(), Relaxed);
@@ -300,14 +300,14 @@ impl Inbox<'_> {
     }
 
     /// Sleeps until mail, a rousing or `deadline`, or for no reason.
-    pub(crate) fn sleep_until(&self, deadline: Moment) {
+    pub(crate) fn sleep_until(&self, deadline: Instant) {
         self.mailbox.parker.park_until(deadline);
     }
 
     /// The latest time that a submitter woke this worker, roughly.
     pub(crate) fn last_wake(&self) -> Wake {
         Wake {
-            at: Moment(self.mailbox.woken_at.load(Relaxed)),
+            at: Instant(self.mailbox.woken_at.load(Relaxed)),
             from_this_cpu: current_cpu() == Some(self.mailbox.woken_from.load(Relaxed)),
         }
     }

@@ -4,7 +4,7 @@
 //! the code that ships.
 
 mod cpus;
-mod moment;
+mod instant;
 
 #[cfg_attr(all(loom, feature = "loom"), path = "model/mod.rs")]
 #[cfg_attr(not(all(loom, feature = "loom")), path = "native/mod.rs")]
@@ -17,8 +17,26 @@ pub(crate) use backend::{
 };
 pub(crate) use cpus::{CpuSet, Placement, current_cpu, step_aside};
 pub(crate) use crossbeam_utils::CachePadded;
-pub(crate) use moment::Moment;
+pub(crate) use instant::Instant;
 pub(crate) use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst};
+
+/// Atomics for statistics and hints. No protocol rests on one, so loom need not explore them.
+pub(crate) mod unmodelled {
+    pub(crate) use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize};
+}
+
+/// Declares a function that returns the process's one value of a type, made on first use.
+macro_rules! per_process {
+    ($(#[$doc:meta])* $vis:vis fn $name:ident() -> &$type:ty = $initial:expr;) => {
+        $(#[$doc])*
+        #[inline]
+        $vis fn $name() -> &'static $type {
+            static VALUE: std::sync::LazyLock<$type> = std::sync::LazyLock::new(|| $initial);
+            &VALUE
+        }
+    };
+}
+pub(crate) use per_process;
 
 /// What a panic carries.
 pub(crate) type Payload = Box<dyn std::any::Any + Send>;

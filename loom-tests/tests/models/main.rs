@@ -23,6 +23,12 @@ mod mechanisms;
 #[allow(dead_code, reason = "the engine is their main user")]
 #[path = "../../../src/raw/mod.rs"]
 mod raw;
+#[allow(dead_code, reason = "the engine is their main user")]
+#[path = "../../../src/sync/mod.rs"]
+mod sync;
 #[allow(dead_code, unused_imports, reason = "the engine is their main user")]
 #[path = "../../../src/sys/mod.rs"]
 mod sys;
+#[allow(dead_code, reason = "the engine is their main user")]
+#[path = "../../../src/task/mod.rs"]
+mod task;

@@ -1,7 +1,7 @@
 //! Stand-ins for the primitives that block.
 
 use super::{CLOCK, has_failed, now};
-use crate::sys::{Moment, lock};
+use crate::sys::{Instant, lock};
 use loom::sync::mpsc::{Receiver, Sender, channel};
 use std::mem;
 use std::ops::{Deref, DerefMut};
@@ -92,7 +92,7 @@ impl Default for Parker {
 }
 
 impl Parker {
-    pub(crate) fn park_until(&self, deadline: Moment) {
+    pub(crate) fn park_until(&self, deadline: Instant) {
         let mut sleeper = lock(&self.sleeper);
         if mem::take(&mut *sleeper) == Sleeper::Notified {
             return;

@@ -8,7 +8,7 @@ mod atomic;
 mod locks;
 mod queue;
 
-use super::{Moment, Payload};
+use super::{Instant, Payload};
 use std::cell::Cell;
 use std::sync::atomic::Ordering;
 
@@ -42,10 +42,10 @@ pub(crate) use per_thread;
 
 per_thread! {
     /// Each thread has its own time, which moves only when one of its waits times out.
-    static CLOCK: Cell<Moment> = Cell::new(Moment(0));
+    static CLOCK: Cell<Instant> = Cell::new(Instant(0));
 }
 
-pub(super) fn now() -> Moment {
+pub(super) fn now() -> Instant {
     CLOCK.with(Cell::get)
 }
 

@@ -2,11 +2,11 @@
 
 mod parker;
 
-use super::{Moment, Payload};
+use super::{Instant, Payload};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::LazyLock;
 use std::sync::atomic::{Ordering, compiler_fence};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 pub(crate) use crossbeam_queue::{ArrayQueue as BoundedQueue, SegQueue as UnboundedQueue};
 pub(crate) use parker::{Parker, wake_count};
@@ -45,9 +45,9 @@ pub(crate) fn fence_after_rmw(order: Ordering) {
 }
 
 #[inline]
-pub(super) fn now() -> Moment {
-    static EPOCH: LazyLock<Instant> = LazyLock::new(Instant::now);
-    Moment::default() + EPOCH.elapsed()
+pub(super) fn now() -> Instant {
+    static EPOCH: LazyLock<std::time::Instant> = LazyLock::new(std::time::Instant::now);
+    Instant::default() + EPOCH.elapsed()
 }
 
 /// How many threads can run at once, given the caller's affinity and any cgroup quota.

@@ -1,6 +1,6 @@
 //! One way to sleep, with or without a deadline.
 
-use crate::sys::{AcqRel, Acquire, AtomicU32, CachePadded, Moment, Mutex, Relaxed, Release, lock};
+use crate::sys::{AcqRel, Acquire, AtomicU32, CachePadded, Instant, Mutex, Relaxed, Release, lock};
 use std::thread::{self, Thread};
 
 const AWAKE: u32 = 0;
@@ -30,15 +30,15 @@ pub(crate) struct Parker {
 }
 
 impl Parker {
-    pub(crate) fn park_until(&self, deadline: Moment) {
-        if deadline == Moment::NEVER {
+    pub(crate) fn park_until(&self, deadline: Instant) {
+        if deadline == Instant::NEVER {
             if self.announce(IN_FUTEX) {
                 atomic_wait::wait(&self.state, IN_FUTEX);
             }
         } else {
             *lock(&self.timed_sleeper) = Some(thread::current());
             if self.announce(IN_TIMED_PARK) {
-                thread::park_timeout(deadline.since(Moment::now()));
+                thread::park_timeout(deadline.since(Instant::now()));
             }
         }
         self.state.swap(AWAKE, Acquire);

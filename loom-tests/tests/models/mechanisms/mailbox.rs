@@ -1,10 +1,10 @@
 use super::{duel, publishes};
-use crate::raw::arena::SharedArena;
 use crate::raw::mailbox::{Inbox, Mail, Mailbox, Posture, Status};
-use crate::raw::runner::Runner;
-use crate::raw::task::Task;
 use crate::support::{Data, Search, race};
 use crate::sys::{AtomicBool, Relaxed};
+use crate::task::arena::SharedArena;
+use crate::task::inline::Task;
+use crate::task::runner::Runner;
 use loom::thread;
 use std::sync::Arc;
 

@@ -1,20 +1,20 @@
 //! Who frees a shared allocation.
 
 use super::{duel, publishes};
-use crate::raw::arena::{Arena, Parcel};
-use crate::raw::completion::Blank;
-use crate::raw::hooks::PanicSink;
-use crate::raw::owners::Owners;
 use crate::support::{Data, Search, race};
+use crate::task::arena::{Arena, ArenaBox};
+use crate::task::cell::EmptyCell;
+use crate::task::hooks::PanicSink;
+use crate::task::ref_count::RefCount;
 use loom::thread;
 use std::sync::Arc;
 
 #[test]
 fn an_owner_that_is_alone_sees_what_the_other_did() {
     publishes(
-        || Owners::new(2),
+        || RefCount::new(2),
         |owners| assert!(!owners.remove(1)),
-        Owners::is_one,
+        RefCount::is_one,
     );
 }
 
@@ -22,13 +22,13 @@ fn an_owner_that_is_alone_sees_what_the_other_did() {
 fn one_owner_is_the_last_and_sees_what_the_other_did() {
     Search::EXHAUSTIVE.expect([(false, true), (true, false)], || {
         let leave = |own: usize| {
-            move |(owners, written): &(Owners, [Data; 2])| {
+            move |(owners, written): &(RefCount, [Data; 2])| {
                 written[own].bump();
                 owners.remove(1) && written[1 - own].bump() == 1
             }
         };
         duel(
-            &Arc::new((Owners::new(2), Default::default())),
+            &Arc::new((RefCount::new(2), Default::default())),
             leave(0),
             leave(1),
         )
@@ -40,7 +40,7 @@ fn parcels_outlive_their_arena_or_go_before_it() {
     Search::EXHAUSTIVE.check(|| {
         let (mut arena, runs) = (Arena::default(), Data::default());
         // The first few get no chunk.
-        let [.., first, second] = [(); 8].map(|()| Parcel::new(Some(&mut arena), || runs.task()));
+        let [.., first, second] = [(); 8].map(|()| ArenaBox::new(Some(&mut arena), || runs.task()));
         race(|| {
             let consumer = thread::spawn(move || [first, second].map(|task| task.into_inner()()));
             drop(arena);
@@ -57,7 +57,7 @@ fn a_task_runs_or_is_cancelled_once_while_its_receipt_goes() {
         Search::EXHAUSTIVE.expect(outcomes.iter().copied(), move || {
             let (runs, result) = (Data::default(), Arc::new(()));
             let (run, returned) = (runs.task(), Arc::clone(&result));
-            let cell = Blank::new(PanicSink::default(), None);
+            let cell = EmptyCell::new(PanicSink::default(), None);
             let (ticket, receipt) = cell.hold(move || (run(), returned));
             let cancelled = race(|| {
                 let worker = thread::spawn(move || ticket.run_scoped());

@@ -1,13 +1,13 @@
 //! The latch, the line of waiters, the finishing mark and the slot table.
 
 use super::{duel, publishes};
-use crate::raw::hooks::PanicSink;
-use crate::raw::latch::Latch;
-use crate::raw::runner::Tally;
 use crate::raw::segments::Segments;
-use crate::raw::wait_list::WaitList;
 use crate::support::Search;
-use crate::sys::{AtomicBool, Moment, Relaxed, SeqCst, fence};
+use crate::sync::latch::Latch;
+use crate::sync::wait_list::WaitList;
+use crate::sys::{AtomicBool, Instant, Relaxed, SeqCst, fence};
+use crate::task::hooks::PanicSink;
+use crate::task::runner::Tally;
 use std::sync::Arc;
 
 fn set(latch: &Latch) {
@@ -22,7 +22,7 @@ fn a_latch_publishes() {
 #[test]
 fn a_latch_wakes_its_sleeper_and_names_its_setter() {
     Search::EXHAUSTIVE.expect([Some(7)], || {
-        let wait = |latch: &Latch| latch.wait_until(Moment::NEVER).unwrap().worker;
+        let wait = |latch: &Latch| latch.wait_until(Instant::NEVER).unwrap().worker;
         duel(&Arc::default(), set, wait).1
     });
 }
@@ -38,7 +38,7 @@ fn a_notifier_that_takes_no_lock_misses_no_sleeper() {
             }
         };
         duel(&Arc::default(), notify, |(line, ready)| {
-            assert!(line.block_until(Moment::NEVER, || ready.load(Relaxed)));
+            assert!(line.block_until(Instant::NEVER, || ready.load(Relaxed)));
         });
     });
 }

@@ -1,10 +1,10 @@
 //! Ownership shared by exactly two.
 //!
-//! Unlike an `Arc`, it can live in an [`Arena`](super::arena::Arena), is split without an atomic
+//! Unlike an `Arc`, it can live in an [`Arena`](crate::task::arena::Arena), is split without an atomic
 //! operation, and is dropped by the owner that comes last with only a load.
 
-use super::arena::Parcel;
-use super::owners::Owners;
+use super::ref_count::RefCount;
+use crate::task::arena::ArenaBox;
 use std::mem::ManuallyDrop;
 use std::ops::Deref;
 use std::ptr::{self, NonNull};
@@ -12,20 +12,20 @@ use std::ptr::{self, NonNull};
 /// A value that is ready to be [`split`](Half::split).
 #[repr(C)]
 pub(super) struct Whole<T: ?Sized> {
-    owners: Owners,
+    owners: RefCount,
     pub(super) value: T,
 }
 
 impl<T> Whole<T> {
     #[inline]
     pub(super) fn new(value: T) -> Self {
-        let owners = Owners::new(1);
+        let owners = RefCount::new(1);
         Self { owners, value }
     }
 }
 
 /// One of a value's two owners. Each has a copy of the parcel, and the last one uses it.
-pub(super) struct Half<T: ?Sized>(ManuallyDrop<Parcel<Whole<T>>>);
+pub(super) struct Half<T: ?Sized>(ManuallyDrop<ArenaBox<Whole<T>>>);
 
 // SAFETY: as for `Arc`: either half may borrow the value, and either may drop it.
 unsafe impl<T: ?Sized + Send + Sync> Send for Half<T> {}
@@ -34,8 +34,8 @@ unsafe impl<T: ?Sized + Send + Sync> Sync for Half<T> {}
 
 impl<T> Half<T> {
     #[inline]
-    pub(super) fn split(mut whole: Parcel<Whole<T>>) -> (Self, Self) {
-        whole.owners = Owners::new(2);
+    pub(super) fn split(mut whole: ArenaBox<Whole<T>>) -> (Self, Self) {
+        whole.owners = RefCount::new(2);
         let whole = ManuallyDrop::new(whole);
         // SAFETY: with two owners counted, just one of the copies is ever dropped.
         (Self(unsafe { ptr::read(&whole) }), Self(whole))
@@ -44,7 +44,7 @@ impl<T> Half<T> {
     /// Gives up this half, and returns the whole if the other is gone too. It does not look first,
     /// which would fetch a contended line twice.
     #[inline]
-    pub(super) fn into_last(self) -> Option<Parcel<Whole<T>>> {
+    pub(super) fn into_last(self) -> Option<ArenaBox<Whole<T>>> {
         let mut half = ManuallyDrop::new(self);
         let is_last = half.owners().remove(1);
         // SAFETY: the other copy has been given up, and this half is never used or dropped again.
@@ -53,7 +53,7 @@ impl<T> Half<T> {
 
     /// The whole if the other half is gone, at the cost of a load.
     #[inline]
-    pub(super) fn try_into_whole(self) -> Result<Parcel<Whole<T>>, Self> {
+    pub(super) fn try_into_whole(self) -> Result<ArenaBox<Whole<T>>, Self> {
         if !self.owners().is_one() {
             return Err(self);
         }
@@ -79,7 +79,7 @@ impl<T> Half<T> {
 
 impl<T: ?Sized> Half<T> {
     #[inline]
-    fn owners(&self) -> &Owners {
+    fn owners(&self) -> &RefCount {
         // SAFETY: this half keeps the value alive. Only the count is borrowed, because the other
         // half may free the rest before a call on the count has returned.
         unsafe { &(*self.0.as_ptr()).owners }

@@ -1,7 +1,7 @@
 //! A one-time event that threads and one future can wait for, with no allocation for the first.
 
-use super::waiter::{Waiter, own_parker};
-use crate::sys::{Acquire, AtomicU32, Moment, Mutex, Relaxed, Release, lock};
+use crate::sync::waiter::{Waiter, own_parker};
+use crate::sys::{Acquire, AtomicU32, Instant, Mutex, Relaxed, Release, lock};
 use std::mem;
 use std::sync::Arc;
 use std::task::Waker;
@@ -85,7 +85,7 @@ impl Latch {
     }
 
     /// Sleeps until the latch is set or `deadline` passes.
-    pub(crate) fn wait_until(&self, deadline: Moment) -> Option<Set> {
+    pub(crate) fn wait_until(&self, deadline: Instant) -> Option<Set> {
         let parker = own_parker();
         self.watch(Waiter::Thread(Arc::clone(&parker)));
         loop {

@@ -1,7 +1,7 @@
 //! An erased closure that fits, with a state word, in one cache line.
 
-use super::arena::{Arena, Parcel, SharedArena};
-use super::runner::Runner;
+use crate::task::arena::{Arena, ArenaBox, SharedArena};
+use crate::task::runner::Runner;
 use std::any::TypeId;
 use std::cell::Cell;
 use std::fmt;
@@ -24,7 +24,7 @@ pub const fn fits_inline<F>(_closure: &F) -> bool {
     fits::<F>()
 }
 
-pub(super) const fn fits<T>() -> bool {
+pub(crate) const fn fits<T>() -> bool {
     size_of::<T>() <= size_of::<Storage>()
 }
 
@@ -54,7 +54,7 @@ impl<F: FnOnce() + Send> Job for Detached<F> {
 }
 
 /// A [`Detached`] closure that is too large for the task itself.
-struct Packed<F>(Parcel<F>);
+struct Packed<F>(ArenaBox<F>);
 
 impl<F: FnOnce() + Send> Job for Packed<F> {
     #[inline]

@@ -1,14 +1,14 @@
 //! Who runs a task, which decides the hooks, the counting and where a panic goes.
 
-use super::hooks::{Hooks, TaskHook};
 use crate::sys::{Acquire, AtomicBool, Payload, Relaxed, Release, catch_panic};
+use crate::task::hooks::{Hooks, TaskHook};
 use std::panic::resume_unwind;
 
 /// A statistic with one writer, so that counting takes no read-modify-write.
 ///
 /// No part of the protocol reads one, so it is a std atomic that loom need not explore.
 #[derive(Default)]
-pub(crate) struct Counter(std::sync::atomic::AtomicU64);
+pub(crate) struct Counter(crate::sys::unmodelled::AtomicU64);
 
 impl Counter {
     #[inline]

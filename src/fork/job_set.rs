@@ -1,13 +1,13 @@
 //! The tasks of one scope. The scope owns them; the pool holds only invitations to come and help.
 
-use super::arena::Arena;
 use super::piles::{Hand, Landing, Piles};
 use super::scoped_job::ScopedJob;
-use super::waiter::own_parker;
+use crate::sync::waiter::own_parker;
 use crate::sys::{
-    AtomicBool, AtomicUsize, Moment, Mutex, Parker, Payload, Relaxed, SeqCst, catch_panic, fence,
+    AtomicBool, AtomicUsize, Instant, Mutex, Parker, Payload, Relaxed, SeqCst, catch_panic, fence,
     lock,
 };
+use crate::task::arena::Arena;
 use std::sync::Arc;
 
 pub(crate) struct JobSet {
@@ -130,7 +130,7 @@ impl JobSet {
                 // Pairs with the fence in `announce`.
                 fence(SeqCst);
                 if !can_go_on() {
-                    self.owner.park_until(Moment::NEVER);
+                    self.owner.park_until(Instant::NEVER);
                 }
                 self.owner_asleep.store(false, Relaxed);
             }

@@ -1,11 +1,11 @@
 //! A scoped task, with its type and its lifetime erased.
 
-use super::completion::Ticket;
+use crate::task::cell::Runnable;
 use std::mem::{ManuallyDrop, MaybeUninit, transmute_copy};
 
 type Word = MaybeUninit<usize>;
 
-/// Smaller than a [`Task`](super::task::Task), because a scope may hold thousands, and each crosses
+/// Smaller than a [`Task`](crate::task::inline::Task), because a scope may hold thousands, and each crosses
 /// from one cache to another. It has no destructor: a scope runs every one.
 pub(crate) struct ScopedJob {
     ticket: (Word, Word),
@@ -17,15 +17,15 @@ impl ScopedJob {
     ///
     /// The job is run before the borrows of `F` and `T` end, or never.
     #[inline]
-    pub(crate) unsafe fn new<F: FnOnce() -> T + Send, T: Send>(ticket: Ticket<F, T>) -> Self {
-        const { assert!(size_of::<Ticket<F, T>>() == size_of::<[Word; 2]>()) };
+    pub(crate) unsafe fn new<F: FnOnce() -> T + Send, T: Send>(ticket: Runnable<F, T>) -> Self {
+        const { assert!(size_of::<Runnable<F, T>>() == size_of::<[Word; 2]>()) };
         // SAFETY: the sizes match, words keep every byte and its provenance, and this is a move.
         let [first, second]: [Word; 2] = unsafe { transmute_copy(&ManuallyDrop::new(ticket)) };
         Self {
             ticket: (first, second),
             run: |first, second| {
                 // SAFETY: the caller passes those two words, once.
-                let ticket: Ticket<F, T> = unsafe { transmute_copy(&[first, second]) };
+                let ticket: Runnable<F, T> = unsafe { transmute_copy(&[first, second]) };
                 ticket.run_scoped();
             },
         }

@@ -3,10 +3,10 @@
 use super::error::JoinError;
 use crate::engine::context::{self, PoolId};
 use crate::engine::{Engine, spin};
-use crate::raw::completion::{Failure, Outcome, Receipt};
-use crate::raw::latch::{Latch, Set};
-use crate::raw::waiter::Waiter;
-use crate::sys::Moment;
+use crate::sync::latch::{Latch, Set};
+use crate::sync::waiter::Waiter;
+use crate::sys::Instant;
+use crate::task::cell::{Failure, JoinSide, Outcome};
 use std::fmt;
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::pin::Pin;
@@ -30,7 +30,7 @@ const POLL_SPIN: Duration = Duration::from_micros(2);
 /// ```
 #[must_use = "join or await the handle, or use `execute` if the result is not needed"]
 pub struct JoinHandle<T> {
-    receipt: Receipt<'static, T>,
+    receipt: JoinSide<'static, T>,
     pool: PoolId,
     may_spin: bool,
     cancel_on_drop: bool,
@@ -42,7 +42,7 @@ impl<T> RefUnwindSafe for JoinHandle<T> {}
 
 impl<T> JoinHandle<T> {
     #[inline]
-    pub(super) fn new(receipt: Receipt<'static, T>, engine: &Engine) -> Self {
+    pub(super) fn new(receipt: JoinSide<'static, T>, engine: &Engine) -> Self {
         Self {
             receipt,
             pool: engine.id,
@@ -124,7 +124,7 @@ pub(super) fn wait(latch: &Latch, may_spin: bool, timeout: Duration) -> bool {
     } else {
         latch.get()
     };
-    noted(set.or_else(|| latch.wait_until(Moment::now() + timeout)))
+    noted(set.or_else(|| latch.wait_until(Instant::now() + timeout)))
 }
 
 /// Remembers which worker set the latch, so that this thread's next submit can count on it.

@@ -1,19 +1,19 @@
 //! The one cell behind a task with a result: first its closure, then its outcome.
 //!
-//! The pool holds a [`Ticket`] and the user a [`Receipt`]. A worker, a joiner and a canceller may
+//! The pool holds a [`Runnable`] and the user a [`JoinSide`]. A worker, a joiner and a canceller may
 //! all reach for the closure. One read-modify-write on `claim` picks the winner, who has `stage` to
 //! itself until it sets the latch. From then on `stage` belongs to the receipt.
 //!
 //! A task that goes straight to a spinning worker is [`Started`] from the first. Its closure travels
 //! in the mailbox, so it begins without waiting for the cell's cache line.
 
-use super::arena::{Arena, Parcel};
-use super::half::{Half, Whole};
-use super::hooks::{PanicSink, UnclaimedPanic};
-use super::latch::Latch;
-use super::runner::Runner;
-use super::task::{Job, fits};
+use super::pair::{Half, Whole};
+use crate::sync::latch::Latch;
 use crate::sys::{AtomicU32, Relaxed, UnsafeCell};
+use crate::task::arena::{Arena, ArenaBox};
+use crate::task::hooks::{PanicSink, UnclaimedPanic};
+use crate::task::inline::{Job, fits};
+use crate::task::runner::Runner;
 use std::mem::{self, MaybeUninit};
 
 /// Somebody has taken the closure.
@@ -64,7 +64,7 @@ impl<F: FnOnce() -> T, T> Cell<F, T> {
 
     /// Takes the closure, unless it is taken or any of `barred` is set.
     #[inline]
-    fn try_take(&self, barred: u32) -> Option<(F, Duty<'_, F, T>)> {
+    fn try_take(&self, barred: u32) -> Option<(F, Completer<'_, F, T>)> {
         // Relaxed: whoever can reach the cell has seen it built, and nothing has written `stage`.
         let won = match barred {
             0 => self.claim.swap(TAKEN, Relaxed) & TAKEN == 0,
@@ -75,7 +75,7 @@ impl<F: FnOnce() -> T, T> Cell<F, T> {
         };
         // SAFETY: this thread won the claim.
         match won.then(|| unsafe { self.replace(Stage::Empty) })? {
-            Stage::Ready(closure) => Some((closure, Duty(self))),
+            Stage::Ready(closure) => Some((closure, Completer(self))),
             Stage::Done(_) | Stage::Empty => unreachable!("the closure is there until it is taken"),
         }
     }
@@ -115,12 +115,12 @@ fn release<F, T>(cell: Half<Cell<F, T>>, runner: &Runner<'_>) {
 
 /// The claim's winner owes the receipt an outcome.
 #[must_use]
-struct Duty<'a, F, T>(&'a Cell<F, T>);
+struct Completer<'a, F, T>(&'a Cell<F, T>);
 
-impl<F: FnOnce() -> T, T> Duty<'_, F, T> {
+impl<F: FnOnce() -> T, T> Completer<'_, F, T> {
     #[inline]
     fn resolve(self, outcome: Outcome<T>, runner: &Runner<'_>) {
-        // SAFETY: only the claim's winner has a `Duty`, and it sets the latch below.
+        // SAFETY: only the claim's winner has a `Completer`, and it sets the latch below.
         mem::forget(unsafe { self.0.replace(Stage::Done(outcome)) });
         let tally = runner.tally().inspect(|tally| tally.begin_finishing());
         if let Some(waker) = self.0.latch.set(tally.map(|tally| tally.worker)) {
@@ -170,16 +170,16 @@ impl<F: FnOnce() -> T + Send, T: Send> Completion<T> for Cell<F, T> {
 }
 
 /// A cell that has neither a closure nor a receipt yet. Its claim is taken, and is its own.
-pub(crate) struct Blank<F, T>(Parcel<Whole<Cell<F, T>>>);
+pub(crate) struct EmptyCell<F, T>(ArenaBox<Whole<Cell<F, T>>>);
 
-impl<'a, F: FnOnce() -> T + Send + 'a, T: Send + 'a> Blank<F, T> {
+impl<'a, F: FnOnce() -> T + Send + 'a, T: Send + 'a> EmptyCell<F, T> {
     /// Whether [`start`](Self::start) is worth it, and gives what fits in a task.
     pub(crate) const CAN_START: bool = fits::<Started<F, T>>() && Cell::<F, T>::IS_SMALL;
 
     /// With no arena, the cell is an allocation of its own.
     #[inline]
     pub(crate) fn new(panics: PanicSink, arena: Option<&mut Arena>) -> Self {
-        Self(Parcel::new(arena, || {
+        Self(ArenaBox::new(arena, || {
             Whole::new(Cell {
                 claim: AtomicU32::new(TAKEN),
                 stage: UnsafeCell::new(Stage::Empty),
@@ -191,26 +191,26 @@ impl<'a, F: FnOnce() -> T + Send + 'a, T: Send + 'a> Blank<F, T> {
 
     /// Puts `closure` where it can be cancelled, or run by a joiner.
     #[inline]
-    pub(crate) fn hold(mut self, closure: F) -> (Ticket<F, T>, Receipt<'a, T>) {
+    pub(crate) fn hold(mut self, closure: F) -> (Runnable<F, T>, JoinSide<'a, T>) {
         self.0.value.claim = AtomicU32::new(0);
         self.0.value.stage = UnsafeCell::new(Stage::Ready(closure));
         let (cell, receipt) = self.split();
-        (Ticket(Some(cell)), receipt)
+        (Runnable(Some(cell)), receipt)
     }
 
     #[inline]
-    pub(crate) fn start(self, closure: F) -> (Started<F, T>, Receipt<'a, T>) {
+    pub(crate) fn start(self, closure: F) -> (Started<F, T>, JoinSide<'a, T>) {
         let (cell, receipt) = self.split();
         let closure = MaybeUninit::new(closure);
         (Started { closure, cell }, receipt)
     }
 
     #[inline]
-    fn split(self) -> (Half<Cell<F, T>>, Receipt<'a, T>) {
+    fn split(self) -> (Half<Cell<F, T>>, JoinSide<'a, T>) {
         let (pools, users) = Half::split(self.0);
         // SAFETY: that is a coercion.
         let users = unsafe { users.unsize::<dyn Completion<T> + 'a>(|whole| whole) };
-        (pools, Receipt(users))
+        (pools, JoinSide(users))
     }
 }
 
@@ -227,15 +227,15 @@ impl<F: FnOnce() -> T + Send, T: Send> Job for Started<F, T> {
         let Self { closure, cell } = self;
         // SAFETY: `start` put it there.
         let closure = unsafe { closure.assume_init() };
-        Duty(&cell).resolve(cell.call(closure, runner), runner);
+        Completer(&cell).resolve(cell.call(closure, runner), runner);
         release(cell, runner);
     }
 }
 
 /// The pool's share of a cell. Dropping it unrun cancels the task.
-pub(crate) struct Ticket<F: FnOnce() -> T + Send, T: Send>(Option<Half<Cell<F, T>>>);
+pub(crate) struct Runnable<F: FnOnce() -> T + Send, T: Send>(Option<Half<Cell<F, T>>>);
 
-impl<F: FnOnce() -> T + Send, T: Send> Ticket<F, T> {
+impl<F: FnOnce() -> T + Send, T: Send> Runnable<F, T> {
     /// Takes back the closure of a refused task, whose receipt never reached the user.
     pub(crate) fn into_closure(mut self) -> F {
         let closure = self
@@ -259,7 +259,7 @@ impl<F: FnOnce() -> T + Send, T: Send> Ticket<F, T> {
     }
 }
 
-impl<F: FnOnce() -> T + Send, T: Send> Job for Ticket<F, T> {
+impl<F: FnOnce() -> T + Send, T: Send> Job for Runnable<F, T> {
     #[inline]
     fn run(mut self, runner: &Runner<'_>) {
         let Some(cell) = self.0.take() else { return };
@@ -280,7 +280,7 @@ impl<F: FnOnce() -> T + Send, T: Send> Job for Ticket<F, T> {
     }
 }
 
-impl<F: FnOnce() -> T + Send, T: Send> Drop for Ticket<F, T> {
+impl<F: FnOnce() -> T + Send, T: Send> Drop for Runnable<F, T> {
     fn drop(&mut self) {
         if let Some(cell) = &self.0 {
             cell.cancel();
@@ -289,9 +289,9 @@ impl<F: FnOnce() -> T + Send, T: Send> Drop for Ticket<F, T> {
 }
 
 /// The user's share of a cell.
-pub(crate) struct Receipt<'a, T>(Half<dyn Completion<T> + 'a>);
+pub(crate) struct JoinSide<'a, T>(Half<dyn Completion<T> + 'a>);
 
-impl<T> Receipt<'_, T> {
+impl<T> JoinSide<'_, T> {
     #[inline]
     pub(crate) fn latch(&self) -> &Latch {
         self.0.latch()

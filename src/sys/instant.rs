@@ -5,9 +5,9 @@ use std::time::Duration;
 
 /// A reading of the monotonic clock, in nanoseconds. Arithmetic saturates, so any `Duration` works.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Moment(pub(crate) u64);
+pub(crate) struct Instant(pub(crate) u64);
 
-impl Moment {
+impl Instant {
     /// The deadline of an untimed wait.
     pub(crate) const NEVER: Self = Self(u64::MAX);
 
@@ -32,7 +32,7 @@ impl Moment {
     }
 }
 
-impl Add<Duration> for Moment {
+impl Add<Duration> for Instant {
     type Output = Self;
 
     fn add(self, duration: Duration) -> Self {
@@ -40,7 +40,7 @@ impl Add<Duration> for Moment {
     }
 }
 
-impl Sub<Duration> for Moment {
+impl Sub<Duration> for Instant {
     type Output = Self;
 
     fn sub(self, duration: Duration) -> Self {

@@ -3,9 +3,9 @@
 use crate::sys::{AcqRel, Acquire, AtomicUsize};
 
 /// It is nothing but an atomic, so another thread may free it while a call is still returning.
-pub(crate) struct Owners(AtomicUsize);
+pub(crate) struct RefCount(AtomicUsize);
 
-impl Owners {
+impl RefCount {
     #[inline]
     pub(crate) fn new(count: usize) -> Self {
         Self(AtomicUsize::new(count))

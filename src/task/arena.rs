@@ -5,7 +5,7 @@
 //! high and is settled when the arena moves on, so placing a value writes nothing that the consumer
 //! writes.
 
-use super::owners::Owners;
+use super::ref_count::RefCount;
 use crate::sys::CachePadded;
 use std::marker::PhantomData;
 use std::mem::{ManuallyDrop, MaybeUninit};
@@ -25,21 +25,21 @@ const LEASES: usize = CHUNK_BYTES + 1;
 
 #[repr(C)]
 struct Chunk {
-    leases: Owners,
+    leases: RefCount,
     /// Counts the chunk in its arena.
     census: Arc<()>,
     bytes: [MaybeUninit<u8>; CHUNK_BYTES],
 }
 
 /// Keeps a chunk allocated.
-struct Lease(NonNull<Chunk>);
+struct ChunkRef(NonNull<Chunk>);
 
 // SAFETY: a lease touches only the chunk's atomic count, until the last frees it with its `Arc`.
-unsafe impl Send for Lease {}
+unsafe impl Send for ChunkRef {}
 // SAFETY: a shared lease can do nothing.
-unsafe impl Sync for Lease {}
+unsafe impl Sync for ChunkRef {}
 
-impl Lease {
+impl ChunkRef {
     /// # Safety
     ///
     /// The caller owns `count` leases on `chunk`, and gives them up.
@@ -54,7 +54,7 @@ impl Lease {
     }
 }
 
-impl Drop for Lease {
+impl Drop for ChunkRef {
     #[inline]
     fn drop(&mut self) {
         // SAFETY: this is one lease.
@@ -65,7 +65,7 @@ impl Drop for Lease {
 /// The chunk that an arena is filling.
 struct Cursor {
     /// Stands for all the `unissued` leases.
-    chunk: ManuallyDrop<Lease>,
+    chunk: ManuallyDrop<ChunkRef>,
     unissued: usize,
     used_bytes: usize,
 }
@@ -76,11 +76,11 @@ impl Cursor {
         let chunk = NonNull::from(Box::leak(Box::<Chunk>::new_uninit())).cast::<Chunk>();
         // SAFETY: the memory is this thread's, and the third field may stay uninitialised.
         unsafe {
-            (&raw mut (*chunk.as_ptr()).leases).write(Owners::new(LEASES));
+            (&raw mut (*chunk.as_ptr()).leases).write(RefCount::new(LEASES));
             (&raw mut (*chunk.as_ptr()).census).write(census);
         }
         Self {
-            chunk: ManuallyDrop::new(Lease(chunk)),
+            chunk: ManuallyDrop::new(ChunkRef(chunk)),
             unissued: LEASES,
             used_bytes: 0,
         }
@@ -88,7 +88,7 @@ impl Cursor {
 
     /// Aligned room for a `T` that overlaps no other, if the chunk has it.
     #[inline]
-    fn reserve<T>(&mut self) -> Option<(NonNull<T>, Lease)> {
+    fn reserve<T>(&mut self) -> Option<(NonNull<T>, ChunkRef)> {
         let chunk = self.chunk.0;
         // SAFETY: the cursor's leases keep the chunk alive.
         let bytes = unsafe { &raw mut (*chunk.as_ptr()).bytes }.cast::<u8>();
@@ -99,7 +99,7 @@ impl Cursor {
             (self.used_bytes, self.unissued) = (end, self.unissued - 1);
             // SAFETY: `start` is inside the chunk.
             let room = unsafe { NonNull::new_unchecked(bytes.add(start)) };
-            (room.cast(), Lease(chunk))
+            (room.cast(), ChunkRef(chunk))
         })
     }
 }
@@ -107,11 +107,11 @@ impl Cursor {
 impl Drop for Cursor {
     fn drop(&mut self) {
         // SAFETY: these leases were never handed out, and there is at least one.
-        unsafe { Lease::release(self.chunk.0, self.unissued) }
+        unsafe { ChunkRef::release(self.chunk.0, self.unissued) }
     }
 }
 
-/// Makes [`Parcel`]s, which may outlive it.
+/// Makes [`ArenaBox`]s, which may outlive it.
 #[derive(Default)]
 pub(crate) struct Arena {
     cursor: Option<Cursor>,
@@ -127,7 +127,7 @@ impl Arena {
     }
 
     #[inline]
-    fn reserve<T>(&mut self) -> Option<(NonNull<T>, Lease)> {
+    fn reserve<T>(&mut self) -> Option<(NonNull<T>, ChunkRef)> {
         if !Self::packs::<T>() {
             return None;
         }
@@ -165,25 +165,25 @@ impl Default for SharedArena {
 
 impl SharedArena {
     #[inline]
-    pub(crate) fn place<T>(&self, value: T) -> Parcel<T> {
-        Parcel::new(self.0.try_lock().ok().as_deref_mut(), || value)
+    pub(crate) fn place<T>(&self, value: T) -> ArenaBox<T> {
+        ArenaBox::new(self.0.try_lock().ok().as_deref_mut(), || value)
     }
 }
 
 /// A `Box` whose memory may be part of a chunk.
-pub(crate) struct Parcel<T: ?Sized> {
+pub(crate) struct ArenaBox<T: ?Sized> {
     value: NonNull<T>,
     /// `None` if `value` is a real box.
-    lease: Option<Lease>,
+    lease: Option<ChunkRef>,
     owns: PhantomData<Box<T>>,
 }
 
 // SAFETY: it owns its value, as a box does.
-unsafe impl<T: ?Sized + Send> Send for Parcel<T> {}
+unsafe impl<T: ?Sized + Send> Send for ArenaBox<T> {}
 // SAFETY: as above.
-unsafe impl<T: ?Sized + Sync> Sync for Parcel<T> {}
+unsafe impl<T: ?Sized + Sync> Sync for ArenaBox<T> {}
 
-impl<T> Parcel<T> {
+impl<T> ArenaBox<T> {
     /// If `arena` has no room for it, this is an allocation of its own. The value is made once
     /// there is room, which saves a copy.
     #[inline]
@@ -213,7 +213,7 @@ impl<T> Parcel<T> {
     }
 }
 
-impl<T: ?Sized> Parcel<T> {
+impl<T: ?Sized> ArenaBox<T> {
     /// # Safety
     ///
     /// `cast` keeps the address and its provenance, and the value is a valid `U` of the same layout.
@@ -222,9 +222,9 @@ impl<T: ?Sized> Parcel<T> {
     pub(super) unsafe fn cast<U: ?Sized>(
         self,
         cast: impl FnOnce(NonNull<T>) -> NonNull<U>,
-    ) -> Parcel<U> {
+    ) -> ArenaBox<U> {
         let mut parcel = ManuallyDrop::new(self);
-        Parcel {
+        ArenaBox {
             value: cast(parcel.value),
             lease: parcel.lease.take(),
             owns: PhantomData,
@@ -238,7 +238,7 @@ impl<T: ?Sized> Parcel<T> {
     }
 }
 
-impl<T: ?Sized> Deref for Parcel<T> {
+impl<T: ?Sized> Deref for ArenaBox<T> {
     type Target = T;
 
     #[inline]
@@ -248,7 +248,7 @@ impl<T: ?Sized> Deref for Parcel<T> {
     }
 }
 
-impl<T: ?Sized> DerefMut for Parcel<T> {
+impl<T: ?Sized> DerefMut for ArenaBox<T> {
     #[inline]
     fn deref_mut(&mut self) -> &mut T {
         // SAFETY: the value is the parcel's alone.
@@ -256,7 +256,7 @@ impl<T: ?Sized> DerefMut for Parcel<T> {
     }
 }
 
-impl<T: ?Sized> Drop for Parcel<T> {
+impl<T: ?Sized> Drop for ArenaBox<T> {
     #[inline]
     fn drop(&mut self) {
         match self.lease {

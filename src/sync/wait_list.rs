@@ -4,9 +4,9 @@
 //! checks for sleepers. One sees the other, so no wake is lost, and with nobody in line a notifier
 //! takes no lock.
 
-use super::hooks::PanicSink;
-use super::waiter::{Waiter, own_parker};
-use crate::sys::{AtomicUsize, Moment, Mutex, Relaxed, SeqCst, fence, lock};
+use crate::sync::waiter::{Waiter, own_parker};
+use crate::sys::{AtomicUsize, Instant, Mutex, Relaxed, SeqCst, fence, lock};
+use crate::task::hooks::PanicSink;
 use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
@@ -100,7 +100,7 @@ impl WaitList {
 
     /// Sleeps until `done`, whose every change is followed by [`wake_all`](Self::wake_all), or
     /// until `deadline`. Returns `done`.
-    pub(crate) fn block_until(&self, deadline: Moment, done: impl Fn() -> bool) -> bool {
+    pub(crate) fn block_until(&self, deadline: Instant, done: impl Fn() -> bool) -> bool {
         let parker = own_parker();
         let mut place = self.place();
         loop {

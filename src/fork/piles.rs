@@ -5,10 +5,10 @@
 //!
 //! Jobs are not counted one by one. All are finished when no pile has any and no helper is at work.
 
-use super::arena::Arena;
 use super::handfuls::Handfuls;
 use super::scoped_job::ScopedJob;
 use crate::sys::{Acquire, AtomicUsize, CachePadded, MODELLED, Mutex, Relaxed, Release, lock};
+use crate::task::arena::Arena;
 
 const PILES: usize = if MODELLED { 3 } else { 8 };
 

@@ -1,0 +1,6 @@
+//! Work that borrows from its caller.
+
+mod handfuls;
+pub(crate) mod job_set;
+pub(crate) mod piles;
+pub(crate) mod scoped_job;

@@ -5,7 +5,7 @@ use super::seats::Seat;
 use super::settings::IdleStrategy;
 use crate::pace::{Forecast, Plan};
 use crate::raw::mailbox::{Posture, Wake};
-use crate::sys::{Instant, MODELLED, step_aside, thread, wake_count};
+use crate::sys::{Instant, MODELLED, thread, wake_count};
 use crate::task::runner::Tally;
 use std::time::Duration;
 
@@ -89,7 +89,7 @@ impl Pacer {
     fn find_place_to_spin(&mut self, engine: &Engine) -> bool {
         const ADAPTIVE: IdleStrategy = IdleStrategy::Adaptive;
         if self.forecast.wants_own_cpu(self.now) && self.seat.secure(engine, ADAPTIVE) {
-            let (moved, away) = timed(step_aside);
+            let (moved, away) = timed(|| false);
             self.forecast.tried_to_move(moved);
             self.note_absence(engine, away);
         }

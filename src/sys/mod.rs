@@ -15,7 +15,7 @@ pub(crate) use backend::{
     UnboundedQueue, UnsafeCell, catch_panic, fence, fence_after_rmw, has_ended,
     has_failed as model_has_failed, parallelism, per_thread, thread, wake_count,
 };
-pub(crate) use cpus::{CpuSet, Placement, current_cpu, step_aside};
+pub(crate) use cpus::{CpuSet, Placement, current_cpu};
 pub(crate) use crossbeam_utils::CachePadded;
 pub(crate) use instant::Instant;
 pub(crate) use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst};

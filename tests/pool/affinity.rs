@@ -121,7 +121,7 @@ fn a_spawners_own_pinning_stands() {
 }
 
 #[test]
-fn a_worker_that_moves_off_its_submitters_cpu_keeps_all_its_cpus() {
+fn a_worker_keeps_all_its_cpus_beside_a_pinned_submitter() {
     watched(|| {
         let (cpus, pool) = (allowed_cpus(), Pool::new(1).unwrap());
         pin_this_thread(cpus[0]);

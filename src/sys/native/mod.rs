@@ -1,5 +1,6 @@
 //! The primitives of a real machine.
 
+mod futex;
 mod parker;
 
 use super::{Instant, Payload};
@@ -65,10 +66,14 @@ pub(crate) fn catch_panic<T>(call: impl FnOnce() -> T) -> Result<T, Payload> {
 pub(crate) struct Backoff(crossbeam_utils::Backoff);
 
 impl Backoff {
+    /// A much shorter sleep can be over before its thread has left the CPU, as a real-time thread's
+    /// timers have no slack.
+    const SLEEP: Duration = Duration::from_micros(50);
+
     /// Spins, then yields, then sleeps: a yield never reaches a thread of lower real-time priority.
     pub(crate) fn snooze(&mut self) {
         if self.0.is_completed() {
-            thread::sleep(Duration::from_micros(1));
+            thread::sleep(Self::SLEEP);
         } else {
             self.0.snooze();
         }

@@ -1,12 +1,13 @@
 //! One way to sleep, with or without a deadline.
 
+use super::futex;
 use crate::sys::{AcqRel, Acquire, AtomicU32, CachePadded, Instant, Mutex, Relaxed, Release, lock};
 use std::thread::{self, Thread};
 
 const AWAKE: u32 = 0;
 const NOTIFIED: u32 = 1;
 const IN_FUTEX: u32 = 2;
-const IN_TIMED_PARK: u32 = 3;
+const IN_PARK: u32 = 3;
 
 static WAKES: CachePadded<AtomicU32> = CachePadded::new(AtomicU32::new(0));
 
@@ -25,19 +26,19 @@ pub(crate) fn wake_count() -> u32 {
 #[derive(Default)]
 pub(crate) struct Parker {
     state: AtomicU32,
-    /// Who is in a timed park. `atomic-wait` has no time-out, so those go through std.
-    timed_sleeper: Mutex<Option<Thread>>,
+    /// Who is in std's park, which serves for a deadline, and wherever there is no futex.
+    sleeper: Mutex<Option<Thread>>,
 }
 
 impl Parker {
     pub(crate) fn park_until(&self, deadline: Instant) {
-        if deadline == Instant::NEVER {
+        if futex::EXISTS && deadline == Instant::NEVER {
             if self.announce(IN_FUTEX) {
-                atomic_wait::wait(&self.state, IN_FUTEX);
+                futex::wait(&self.state, IN_FUTEX);
             }
         } else {
-            *lock(&self.timed_sleeper) = Some(thread::current());
-            if self.announce(IN_TIMED_PARK) {
+            *lock(&self.sleeper) = Some(thread::current());
+            if self.announce(IN_PARK) {
                 thread::park_timeout(deadline.since(Instant::now()));
             }
         }
@@ -45,7 +46,7 @@ impl Parker {
     }
 
     fn announce(&self, sleep: u32) -> bool {
-        // Release: `unpark`'s swap finds `timed_sleeper` filled in.
+        // Release: `unpark`'s swap finds `sleeper` filled in.
         self.state
             .compare_exchange(AWAKE, sleep, Release, Relaxed)
             .is_ok()
@@ -53,10 +54,10 @@ impl Parker {
 
     pub(crate) fn unpark(&self) {
         match self.state.swap(NOTIFIED, AcqRel) {
-            IN_FUTEX => atomic_wait::wake_one(&self.state),
-            IN_TIMED_PARK => {
+            IN_FUTEX => futex::wake_one(&self.state),
+            IN_PARK => {
                 // Cloned, so that the woken thread never meets the lock.
-                let sleeper = lock(&self.timed_sleeper).clone();
+                let sleeper = lock(&self.sleeper).clone();
                 sleeper.iter().for_each(Thread::unpark);
             }
             _ => {}

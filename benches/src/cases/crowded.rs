@@ -6,14 +6,22 @@ use crate::harness::runner::{Entry, Runner};
 use crate::loads::crowd::{Crowd, Crowded};
 use crate::loads::flood::Flood;
 use crate::loads::round_trip::RoundTrip;
-use crate::report::Report;
 use crate::report::check::Check;
 use crate::report::table::{Column, Table};
+use crate::report::{Report, units};
 
 const CROWDS: [(&str, Crowd); 3] = [
     ("One CPU", Crowd::OneCpu),
     ("Every CPU busy", Crowd::BusyThreads),
     ("Beside a second pool", Crowd::SecondPool),
+];
+
+/// The sleeping peers that take a flood best.
+const FLOODED: &[Entrant] = &[
+    Entrant::Handoff,
+    Entrant::Rayon,
+    Entrant::RustyPool,
+    Entrant::Channel,
 ];
 
 pub fn run(runner: &Runner) -> Report {
@@ -28,16 +36,7 @@ pub fn run(runner: &Runner) -> Report {
             6,
             Entry::each(&sleeping_callers, 1, &load),
         );
-        let load = Crowded(crowd, Flood::TINY.with_tasks(50_000));
-        let flood = runner.compare(
-            format!("{name}, flood"),
-            5,
-            Entry::each(Entrant::SLEEPING, 1, &load),
-        );
-        report.check([
-            Check::close_behind(&calls, Metric::P50, 1.25),
-            Check::close_behind(&flood, Metric::Cost, 1.25),
-        ]);
+        report.check([Check::close_behind(&calls, Metric::P50, 1.25)]);
         // The mean is shown too: a few lost time slices can hide behind a good median.
         let columns = [
             Column::P50,
@@ -47,14 +46,20 @@ pub fn run(runner: &Runner) -> Report {
             Column::OverFastestPeer(Metric::P50),
         ];
         report.tables.push(Table::of(&calls, &columns));
-        report.tables.push(Table::of(
-            &flood,
-            &[
+        // Each of four producers has to outlast a time slice, or they would only take turns.
+        for (producers, tasks) in [(1, 40_000), (4, 400_000)] {
+            let flood = Flood::TINY.with_tasks(tasks).with_producers(producers);
+            let title = format!("{name}, {}", units::counted(producers as usize, "producer"));
+            let load = Crowded(crowd, flood);
+            let flood = runner.compare(title, 5, Entry::each(FLOODED, producers as usize, &load));
+            report.check([Check::close_behind(&flood, Metric::Cost, 1.25)]);
+            let columns = [
                 Column::Cost,
                 Column::Rate,
                 Column::OverFastestPeer(Metric::Cost),
-            ],
-        ));
+            ];
+            report.tables.push(Table::of(&flood, &columns));
+        }
     }
     report
 }

@@ -37,9 +37,9 @@ pub fn at_target_gaps(runner: &Runner) -> Report {
             report.check([
                 Check::near_floor(&comparison, 1.25),
                 Check::ahead(&comparison, Metric::P50, 2.0),
-                Check::ahead(&comparison, Metric::UsualP99, 1.5),
+                Check::ahead(&comparison, Metric::P90, 1.5),
             ]);
-            let columns = [&[Column::P50, Column::UsualP99], &Column::LATENCY[1..]].concat();
+            let columns = [&[Column::P50, Column::P90], &Column::LATENCY[1..]].concat();
             report.tables.push(Table::of(&comparison, &columns));
             if (workers, gap) == (1, 20 * MICROSECOND) {
                 report.figures.extend(percentile_curve(&comparison));

@@ -1,5 +1,6 @@
 //! The named cases: which loads run on which contestants, and the targets that they must meet.
 
+mod cliffs;
 mod crowded;
 mod dispatch;
 mod fan_out;
@@ -7,6 +8,7 @@ mod flood;
 mod frame_loop;
 mod hash_tree;
 mod memory;
+mod mixes;
 mod quiet;
 mod rhythm;
 mod round_trip;
@@ -43,6 +45,10 @@ pub enum Case {
     Sparse,
     /// One CPU, busy CPUs, and a second pool
     Crowded,
+    /// Traffic on which a clever pool can fall far behind a plain one
+    Cliffs,
+    /// A seeded search for more such traffic
+    Mixes,
     /// What a pool costs once its tasks have stopped
     Quiet,
     /// Allocations and heap growth
@@ -73,6 +79,8 @@ impl Case {
             Self::PeriodicMixed => rhythm::periodic_mixed(runner),
             Self::Sparse => rhythm::sparse(runner),
             Self::Crowded => crowded::run(runner),
+            Self::Cliffs => cliffs::run(runner),
+            Self::Mixes => mixes::run(runner),
             Self::Quiet => quiet::run(runner),
             Self::Memory => memory::run(runner),
             Self::Scaling => scaling::run(runner),

@@ -2,12 +2,14 @@
 
 mod handoff;
 mod offload;
+mod plain;
 mod sleeping;
 mod spinning;
 mod spread;
 
 pub use handoff::{Call, Handoff, Variant};
 pub use offload::{Inline, Offload};
+pub use plain::{AnyHandle, AnyPool, Kind};
 pub use sleeping::{Channel, Rayon, SpawnBlocking};
 pub use spread::{ForEach, InPlaceScope, Map, Scope, Spawns, Spread, Step};
 

@@ -145,6 +145,15 @@ pub struct Block {
     pub floors: Option<[Latencies; 2]>,
 }
 
+impl From<Sample> for Block {
+    fn from(sample: Sample) -> Self {
+        Self {
+            sample,
+            floors: None,
+        }
+    }
+}
+
 impl Block {
     /// Warms `pool` up, runs `load` on it between two floors, and stops it.
     pub fn measure<C: Contestant>(

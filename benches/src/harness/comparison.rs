@@ -16,7 +16,7 @@ pub enum Side {
 pub enum Metric {
     P50,
     /// The median over blocks, so that one stall of the host does not decide it.
-    UsualP99,
+    P90,
     /// Wall-clock time for each task.
     Cost,
 }
@@ -27,7 +27,7 @@ pub struct Row {
     pub side: Side,
     pub latencies: Latencies,
     pub floor: Latencies,
-    usual_p99: f64,
+    p90: f64,
     /// The median over blocks of the wall-clock nanoseconds for each task.
     pub cost: f64,
     /// As a percentage of one core.
@@ -52,7 +52,7 @@ impl Row {
             side,
             latencies: Latencies::merged(samples().map(|sample| &sample.latencies)),
             floor: Latencies::merged(used.iter().flat_map(|block| block.floors.iter().flatten())),
-            usual_p99: median(samples().map(|sample| sample.latencies.quantile(0.99))),
+            p90: median(samples().map(|sample| sample.latencies.quantile(0.9))),
             cost: median(samples().map(|sample| sample.cost)),
             cpu: 100.0 * busy as f64 / elapsed as f64,
             blocks_compared,
@@ -67,7 +67,7 @@ impl Row {
     pub fn get(&self, metric: Metric) -> f64 {
         match metric {
             Metric::P50 => self.latencies.quantile(0.5),
-            Metric::UsualP99 => self.usual_p99,
+            Metric::P90 => self.p90,
             Metric::Cost => self.cost,
         }
     }

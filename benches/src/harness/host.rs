@@ -1,5 +1,6 @@
 //! The machine that the figures come from.
 
+use std::num::NonZeroU64;
 use std::sync::LazyLock;
 use std::{fs, thread};
 
@@ -45,4 +46,10 @@ pub fn on_one_cpu<T>(body: impl FnOnce() -> T) -> T {
     let result = body();
     sched_setaffinity(None, &all).expect("a thread may restore its CPU mask");
     result
+}
+
+/// Sets how late the timers of this thread, and of those that it starts, may fire.
+pub fn set_timer_slack(nanoseconds: u64) {
+    rustix::thread::set_current_timer_slack(NonZeroU64::new(nanoseconds))
+        .expect("a thread may set its timer slack");
 }

@@ -70,6 +70,14 @@ pub struct Runner {
     #[arg(long)]
     pub quick: bool,
 
+    /// Measure these seeds of `mixes`, rather than search
+    #[arg(long, value_name = "SEED", value_delimiter = ',')]
+    pub seed: Vec<u64>,
+
+    /// Where `mixes` starts its search
+    #[arg(long, value_name = "SEED", default_value_t = 0)]
+    pub first_seed: u64,
+
     /// The tree that `hash-tree` reads [default: the sources in Cargo's registry]
     #[arg(long, value_name = "PATH")]
     pub tree: Option<PathBuf>,
@@ -101,9 +109,6 @@ impl Runner {
             blocks
         };
         entries.retain(|entry| self.includes_load(&title) && self.includes(&entry.name));
-        if !entries.is_empty() {
-            eprintln!("  {title}");
-        }
 
         let mut results: Vec<Vec<Block>> = entries.iter().map(|_| Vec::new()).collect();
         let mut order: Vec<usize> = (0..entries.len()).collect();
@@ -118,7 +123,10 @@ impl Runner {
                     .count()
                     < wanted
                 {
-                    show_status(&format!("    round {round}: {}", entries[index].name));
+                    show_status(&format!(
+                        "  {title:.40}, round {round}: {}",
+                        entries[index].name
+                    ));
                     results[index].push(threads::isolated(&entries[index].block));
                 }
             }

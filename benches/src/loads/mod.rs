@@ -1,8 +1,10 @@
 //! What is done to a contestant during a block.
 
 pub mod batch;
+pub mod cliffs;
 pub mod crowd;
 pub mod flood;
+pub mod mix;
 pub mod paced;
 pub mod round_trip;
 pub mod service;

@@ -2,7 +2,6 @@
 
 use std::io::{self, Read, Write};
 use std::net::{Ipv4Addr, TcpListener, TcpStream};
-use std::num::NonZeroU64;
 use std::thread;
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
@@ -13,6 +12,7 @@ use crate::contestants::{Contestant, Offload};
 use crate::harness::block::{Block, Sample};
 use crate::harness::clock::{GIVE_UP_AFTER, SECOND, now};
 use crate::harness::floor::Floor;
+use crate::harness::host;
 use crate::harness::schedule::Schedule;
 use crate::harness::threads::CpuMeter;
 use crate::harness::work::churn;
@@ -68,7 +68,7 @@ impl Service {
     /// Sends on schedule whatever the replies do. It sleeps between events, to leave the CPUs to
     /// the service, so every latency includes the client's own wake-ups.
     fn drive(&self, connections: &[TcpStream]) -> io::Result<Sample> {
-        rustix::thread::set_current_timer_slack(NonZeroU64::new(1))?;
+        host::set_timer_slack(1);
         let Schedule { due, lead_in, .. } = &self.schedule;
         let work = churn(self.rounds);
         let mut sockets: Vec<_> = connections

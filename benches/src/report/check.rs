@@ -4,6 +4,9 @@ use super::table::Table;
 use super::units;
 use crate::harness::comparison::{Comparison, Metric, Row, Side};
 
+/// To be further behind a plain pool than this is a cliff.
+pub const CLIFF: f64 = 1.25;
+
 #[derive(Clone, Copy)]
 pub enum Bound {
     AtLeast(f64),
@@ -85,7 +88,7 @@ impl Check {
         let peer = comparison.fastest(Side::Peer, metric)?;
         let aspect = match metric {
             Metric::P50 => "p50",
-            Metric::UsualP99 => "usual p99",
+            Metric::P90 => "p90",
             Metric::Cost => "throughput",
         };
         let quantity = format!("{aspect}: lead of {} over {}", ours.name, peer.name);
@@ -107,6 +110,32 @@ impl Check {
         Self::ahead(comparison, metric, 1.0 / factor)
     }
 
+    /// We are not far behind the better plain pool, whose time `allowance` is added to.
+    pub fn no_cliff(comparison: &Comparison, metric: Metric, allowance: f64) -> Option<Self> {
+        let ours = comparison.fastest(Side::Ours, metric)?.get(metric);
+        let plain = comparison.fastest(Side::Peer, metric)?.get(metric);
+        let aspect = match metric {
+            Metric::P50 => "p50",
+            Metric::P90 => "p90",
+            Metric::Cost => "mean",
+        };
+        let mut quantity = format!(
+            "{aspect}: {} over {}",
+            units::time(ours),
+            units::time(plain)
+        );
+        if allowance > 0.0 {
+            quantity += &format!(" + {}", units::time(allowance));
+        }
+        Some(Self::new(
+            &comparison.title,
+            quantity,
+            ours / (plain + allowance),
+            Bound::AtMost(CLIFF),
+            units::ratio,
+        ))
+    }
+
     /// Our threads use at most `percent` of a core.
     pub fn frugal(comparison: &Comparison, percent: f64) -> Option<Self> {
         let cpu = comparison.fastest(Side::Ours, Metric::P50)?.cpu;
@@ -117,6 +146,10 @@ impl Check {
             Bound::AtMost(percent),
             units::percent,
         ))
+    }
+
+    pub fn measured(&self) -> f64 {
+        self.measured
     }
 
     pub fn met(&self) -> bool {

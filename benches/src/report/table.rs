@@ -9,7 +9,7 @@ use crate::harness::comparison::{Comparison, Metric, Row, Side};
 #[derive(Clone, Copy)]
 pub enum Column {
     Quantile(&'static str, f64),
-    UsualP99,
+    P90,
     Cost,
     Rate,
     Cpu,
@@ -52,7 +52,7 @@ impl Column {
     fn heading(self) -> &'static str {
         match self {
             Self::Quantile(heading, _) => heading,
-            Self::UsualP99 => "Usual p99",
+            Self::P90 => "p90",
             Self::Cost => "Time each",
             Self::Rate => "Throughput",
             Self::Cpu => "CPU",
@@ -75,7 +75,7 @@ impl Column {
                 units::time(f64::NAN)
             }
             Self::Quantile(_, quantile) => units::time(row.latencies.quantile(quantile)),
-            Self::UsualP99 => units::time(row.get(Metric::UsualP99)),
+            Self::P90 => units::time(row.get(Metric::P90)),
             Self::Cost => units::time(row.cost),
             Self::Rate => units::rate(row.cost),
             Self::Cpu => units::percent(row.cpu),

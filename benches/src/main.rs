@@ -9,7 +9,8 @@ use handoff_pool_benches::cases::Case;
 use handoff_pool_benches::harness::allocations::CountingAllocator;
 use handoff_pool_benches::harness::host;
 use handoff_pool_benches::harness::runner::Runner;
-use handoff_pool_benches::report::{check, document};
+use handoff_pool_benches::report::check;
+use handoff_pool_benches::report::document::Filing;
 
 #[global_allocator]
 static ALLOCATOR: CountingAllocator = CountingAllocator;
@@ -24,14 +25,14 @@ struct Arguments {
     #[command(flatten)]
     runner: Runner,
 
-    /// Rewrite the tables and plots of the cases that ran, in benchmarks.md
-    #[arg(long, conflicts_with_all = ["only", "load"])]
+    /// Rewrite the results, plots and summary rows of the cases that ran
+    #[arg(long, conflicts_with_all = ["only", "load", "seed"])]
     write: bool,
 
-    /// The directory that holds benchmarks.md
+    /// The repository that --write writes to [default: the one that this was built in]
     #[arg(long, value_name = "PATH", hide_default_value = true)]
-    #[arg(default_value = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs"))]
-    docs: PathBuf,
+    #[arg(default_value = concat!(env!("CARGO_MANIFEST_DIR"), "/.."))]
+    root: PathBuf,
 }
 
 fn main() -> Result<()> {
@@ -39,7 +40,7 @@ fn main() -> Result<()> {
         cases,
         runner,
         write,
-        docs,
+        root,
     } = Arguments::parse();
     ensure!(
         !cfg!(debug_assertions),
@@ -53,11 +54,14 @@ fn main() -> Result<()> {
     };
     println!("{}\n", host::describe());
 
+    let order: Vec<_> = Case::value_variants()
+        .iter()
+        .map(|case| case.name())
+        .collect();
     let started = Instant::now();
     let mut checks = Vec::new();
     for (index, case) in cases.iter().enumerate() {
-        let value = case.to_possible_value().expect("no case is hidden");
-        let name = value.get_name();
+        let name = case.name();
         eprintln!(
             "[{}/{}, {} s] {name}",
             index + 1,
@@ -71,7 +75,14 @@ fn main() -> Result<()> {
         }
         if write {
             let arguments = format!("{name}{}", if runner.quick { " --quick" } else { "" });
-            document::write(&docs, name, &arguments, &report)?;
+            let filing = Filing {
+                root: &root,
+                case: &name,
+                description: &case.description(),
+                arguments: &arguments,
+                order: &order,
+            };
+            filing.write(&report)?;
         }
         checks.extend(report.checks);
     }

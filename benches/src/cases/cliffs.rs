@@ -70,7 +70,7 @@ pub fn run(runner: &Runner) -> Report {
                 .map(|metric| Check::no_cliff(&comparison, metric, wake_up())),
         );
         let columns = [Column::P50, Column::P90, Column::P99];
-        report.tables.push(Table::of(&comparison, &columns));
+        report.table(&comparison, &columns);
     }
     two_clients(runner, &mut report);
     refusals(runner, &mut report);
@@ -92,7 +92,7 @@ fn two_clients(runner: &Runner, report: &mut Report) {
         Column::P99,
         Column::P999,
     ];
-    report.tables.push(Table::of(&comparison, &columns));
+    report.table(&comparison, &columns);
 }
 
 fn refusals(runner: &Runner, report: &mut Report) {
@@ -127,5 +127,5 @@ fn four_pools(runner: &Runner, report: &mut Report) {
         Check::no_cliff(&comparison, Metric::P90, wake_up()),
     ]);
     let columns = [Column::P50, Column::P90, Column::P99, Column::Cpu];
-    report.tables.push(Table::of(&comparison, &columns));
+    report.table(&comparison, &columns);
 }

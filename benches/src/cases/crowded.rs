@@ -7,7 +7,7 @@ use crate::loads::crowd::{Crowd, Crowded};
 use crate::loads::flood::Flood;
 use crate::loads::round_trip::RoundTrip;
 use crate::report::check::Check;
-use crate::report::table::{Column, Table};
+use crate::report::table::Column;
 use crate::report::{Report, units};
 
 const CROWDS: [(&str, Crowd); 3] = [
@@ -33,7 +33,7 @@ pub fn run(runner: &Runner) -> Report {
         let load = Crowded(crowd, RoundTrip);
         let calls = runner.compare(
             format!("{name}, round trip"),
-            6,
+            5,
             Entry::each(&sleeping_callers, 1, &load),
         );
         report.check([Check::close_behind(&calls, Metric::P50, 1.25)]);
@@ -45,20 +45,20 @@ pub fn run(runner: &Runner) -> Report {
             Column::Cpu,
             Column::OverFastestPeer(Metric::P50),
         ];
-        report.tables.push(Table::of(&calls, &columns));
+        report.table(&calls, &columns);
         // Each of four producers has to outlast a time slice, or they would only take turns.
         for (producers, tasks) in [(1, 40_000), (4, 400_000)] {
             let flood = Flood::TINY.with_tasks(tasks).with_producers(producers);
             let title = format!("{name}, {}", units::counted(producers as usize, "producer"));
             let load = Crowded(crowd, flood);
-            let flood = runner.compare(title, 5, Entry::each(FLOODED, producers as usize, &load));
+            let flood = runner.compare(title, 3, Entry::each(FLOODED, producers as usize, &load));
             report.check([Check::close_behind(&flood, Metric::Cost, 1.25)]);
             let columns = [
                 Column::Cost,
                 Column::Rate,
                 Column::OverFastestPeer(Metric::Cost),
             ];
-            report.tables.push(Table::of(&flood, &columns));
+            report.table(&flood, &columns);
         }
     }
     report

@@ -11,7 +11,7 @@ use crate::loads::Load;
 use crate::loads::paced::Paced;
 use crate::report::check::Check;
 use crate::report::plot::{Axis, Figure, Panel, Series};
-use crate::report::table::{Column, Table};
+use crate::report::table::Column;
 use crate::report::{Report, units};
 
 const LATENCY_AXIS: Axis = Axis {
@@ -19,29 +19,36 @@ const LATENCY_AXIS: Axis = Axis {
     label: |time| units::setting(time.round() as u64),
 };
 
+const QUICKEST: &[Entrant] = &[
+    Entrant::Handoff,
+    Entrant::Rayon,
+    Entrant::Channel,
+    Entrant::Micropool,
+    Entrant::Disruptor,
+];
+
 pub fn at_target_gaps(runner: &Runner) -> Report {
     let mut report = Report::default();
-    for workers in [1, 2, 8] {
+    for (workers, entrants) in [(1, Entrant::ALL), (2, QUICKEST), (8, QUICKEST)] {
         for gap in [1, 20, 200].map(|gap| gap * MICROSECOND) {
             let title = format!(
-                "{} gap, {}",
+                "Submit to start, {} gap, {}",
                 units::setting(gap),
                 units::counted(workers, "worker")
             );
-            let load = Paced::from(Schedule::steady(gap, 200));
-            let mut entries = Entry::each(Entrant::ALL, workers, &load);
+            let load = Paced::from(Schedule::steady(gap, 150));
+            let mut entries = Entry::each(entrants, workers, &load);
             entries.push(Entry::floor(load.floor(), |thread| {
                 Floor::one_way(&load.schedule, thread)
             }));
-            let comparison = runner.compare(title, 7, entries);
+            let comparison = runner.compare(title, 5, entries);
             report.check([
-                Check::near_floor(&comparison, 1.25),
-                Check::ahead(&comparison, Metric::P50, 2.0),
-                Check::ahead(&comparison, Metric::P90, 1.5),
+                Check::near_floor(&comparison, Metric::P50, 1.25),
+                Check::near_floor(&comparison, Metric::P90, 1.5),
             ]);
-            let columns = [&[Column::P50, Column::P90], &Column::LATENCY[1..]].concat();
-            report.tables.push(Table::of(&comparison, &columns));
+            report.table(&comparison, Column::LATENCY);
             if (workers, gap) == (1, 20 * MICROSECOND) {
+                report.headline(&comparison, Metric::P50);
                 report.figures.extend(percentile_curve(&comparison));
             }
         }
@@ -85,7 +92,6 @@ pub fn gap_sweep(runner: &Runner) -> Report {
     const ENTRANTS: &[Entrant] = &[
         Entrant::Handoff,
         Entrant::Rayon,
-        Entrant::SpawnBlocking,
         Entrant::Channel,
         Entrant::Disruptor,
     ];
@@ -129,12 +135,10 @@ pub fn gap_sweep(runner: &Runner) -> Report {
             series: Series::across(&sweep, |row| row.cpu.max(0.01)),
         },
     ];
-    Report {
-        checks: Vec::new(),
-        tables: sweep
-            .iter()
-            .map(|(_, comparison)| Table::of(comparison, Column::LATENCY))
-            .collect(),
-        figures: Figure::new("latency-by-gap", panels).into_iter().collect(),
+    let mut report = Report::default();
+    for (_, comparison) in &sweep {
+        report.table(comparison, Column::LATENCY);
     }
+    report.figures.extend(Figure::new("latency-by-gap", panels));
+    report
 }

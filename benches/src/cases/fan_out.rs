@@ -7,7 +7,7 @@ use crate::harness::runner::Runner;
 use crate::harness::work::{churn, rounds_lasting};
 use crate::loads::batch::{Batches, OUR_MAP, OUR_SCOPE, RAYON_IN_PLACE_SCOPE, RAYON_SCOPE};
 use crate::report::check::Check;
-use crate::report::table::{Column, Table};
+use crate::report::table::Column;
 use crate::report::{Report, units};
 
 struct Uniform {
@@ -53,18 +53,21 @@ impl Batches for Uniform {
 pub fn run(runner: &Runner) -> Report {
     let mut report = Report::default();
     for (size, lead) in [(100, 2.0), (10 * MICROSECOND, 1.0)] {
-        for items in [8, 100, 1_000, 10_000] {
+        for items in [8, 110, 1_300, 10_000] {
             let batches = Uniform {
                 items,
                 rounds: rounds_lasting(size),
             };
             let title = format!("{items} items of {}", units::setting(size));
-            let comparison = runner.compare(title, 4, batches.entries());
+            let comparison = runner.compare(title, 3, batches.entries());
             report.check([OUR_SCOPE, OUR_MAP].map(|ours| {
                 let judged = comparison.among(&[ours, RAYON_SCOPE, RAYON_IN_PLACE_SCOPE]);
                 Check::ahead(&judged, Metric::P50, lead)
             }));
-            report.tables.push(Table::of(&comparison, Column::DURATION));
+            report.table(&comparison, Column::DURATION);
+            if (size, items) == (100, 1_300) {
+                report.headline(&comparison, Metric::P50);
+            }
         }
     }
     report

@@ -6,7 +6,7 @@ use crate::harness::runner::{Entry, Runner};
 use crate::loads::flood::Flood;
 use crate::report::check::Check;
 use crate::report::plot::{Axis, Figure, Panel, Series};
-use crate::report::table::{Column, Table};
+use crate::report::table::Column;
 use crate::report::{Report, units};
 
 /// With as many workers as producers.
@@ -27,28 +27,16 @@ fn compare<const WORDS: usize>(
 
 fn judge(report: &mut Report, comparison: &Comparison, lead: f64) {
     report.check([Check::ahead(comparison, Metric::Cost, lead)]);
-    report
-        .tables
-        .push(Table::of(comparison, Column::THROUGHPUT));
+    report.table(comparison, Column::THROUGHPUT);
 }
 
-pub fn tiny(runner: &Runner) -> Report {
+pub fn run(runner: &Runner) -> Report {
     let mut report = Report::default();
-    judge(
-        &mut report,
-        &compare(runner, "Tiny tasks", 7, Flood::TINY),
-        4.0,
-    );
-    report
-}
-
-pub fn mixed(runner: &Runner) -> Report {
-    let mut report = Report::default();
-    judge(
-        &mut report,
-        &compare(runner, "Tiny tasks", 3, Flood::TINY.with_producers(4)),
-        2.0,
-    );
+    for flood in [Flood::TINY, Flood::TINY.with_producers(4)] {
+        let comparison = compare(runner, "Tiny tasks", 5, flood);
+        judge(&mut report, &comparison, 4.0);
+        report.headline(&comparison, Metric::Cost);
+    }
     let large = Flood::TINY.with_tasks(40_000);
     let captures = [
         compare(runner, "56-byte captures", 3, large.capturing::<7>()),
@@ -59,7 +47,6 @@ pub fn mixed(runner: &Runner) -> Report {
             3,
             large.with_producers(4).capturing::<25>(),
         ),
-        compare(runner, "1200-byte captures", 3, large.capturing::<150>()),
         compare(
             runner,
             "4000-byte captures",

@@ -9,7 +9,7 @@ use crate::harness::threads::CpuMeter;
 use crate::loads::batch::Batches;
 use crate::report::Report;
 use crate::report::check::Check;
-use crate::report::table::{Column, Table};
+use crate::report::table::Column;
 
 const FRAME: u64 = SECOND / 240;
 const STEPS_IN_A_FRAME: usize = 4;
@@ -78,6 +78,7 @@ pub fn run(runner: &Runner) -> Report {
     let comparison = runner.compare(title, 3, Simulation.entries());
     let mut report = Report::default();
     report.check([Check::ahead(&comparison, Metric::P50, 2.0)]);
-    report.tables.push(Table::of(&comparison, Column::DURATION));
+    report.headline(&comparison, Metric::P50);
+    report.table(&comparison, Column::DURATION);
     report
 }

@@ -14,7 +14,7 @@ use crate::harness::threads::CpuMeter;
 use crate::loads::batch::Batches;
 use crate::report::Report;
 use crate::report::check::Check;
-use crate::report::table::{Column, Table};
+use crate::report::table::Column;
 
 /// Keeps a block short enough for its floors to mean something.
 const MOST_FILES: usize = 10_000;
@@ -96,13 +96,15 @@ fn registry_sources() -> Option<PathBuf> {
 pub fn run(runner: &Runner) -> Result<Report> {
     let root = runner.tree.clone().or_else(registry_sources);
     let tree = Tree::read(&root.context("name a source tree with --tree")?)?;
-    let title = format!("{} files, {} MB", tree.files.len(), tree.bytes / 1_000_000);
-    let comparison = runner.compare(title, 5, tree.entries());
+    let title = format!(
+        "Hashing {} files, {} MB",
+        tree.files.len(),
+        tree.bytes / 1_000_000
+    );
+    let comparison = runner.compare(title, 3, tree.entries());
     let mut report = Report::default();
     report.check([Check::ahead(&comparison, Metric::Cost, 1.0)]);
-    report.tables.push(Table::of(
-        &comparison,
-        &[&[Column::Cpu], Column::THROUGHPUT].concat(),
-    ));
+    report.headline(&comparison, Metric::Cost);
+    report.table(&comparison, &[&[Column::Cpu], Column::THROUGHPUT].concat());
     Ok(report)
 }

@@ -6,7 +6,7 @@ use crate::harness::runner::Runner;
 use crate::loads::mix::Mix;
 use crate::report::Report;
 use crate::report::check::Check;
-use crate::report::table::{Column, Table};
+use crate::report::table::Column;
 
 const MIXES: u64 = 240;
 /// How many of the worst mixes go on to each further stage, and its blocks. A stage keeps nothing
@@ -33,7 +33,7 @@ fn measure(runner: &Runner, seed: u64, blocks: usize) -> Option<Measured> {
     let checks = metrics
         .iter()
         .filter_map(|&metric| Check::no_cliff(&comparison, metric, wake_up()));
-    let worst = checks.max_by(|a, b| a.measured().total_cmp(&b.measured()))?;
+    let worst = checks.max_by(|a, b| a.shortfall().total_cmp(&b.shortfall()))?;
     Some(Measured {
         seed,
         comparison,
@@ -47,7 +47,7 @@ fn rank(runner: &Runner, seeds: &[u64], blocks: usize) -> Vec<Measured> {
         .iter()
         .filter_map(|&seed| measure(runner, seed, blocks))
         .collect();
-    all.sort_by(|a, b| b.worst.measured().total_cmp(&a.worst.measured()));
+    all.sort_by(|a, b| b.worst.shortfall().total_cmp(&a.worst.shortfall()));
     all
 }
 
@@ -72,7 +72,7 @@ pub fn run(runner: &Runner) -> Report {
     for mix in ranked {
         report.checks.push(mix.worst);
         let columns = [Column::Cost, Column::P50, Column::P90, Column::Cpu];
-        report.tables.push(Table::of(&mix.comparison, &columns));
+        report.table(&mix.comparison, &columns);
     }
     report
 }

@@ -17,32 +17,31 @@ mod service;
 mod variants;
 
 use anyhow::Result;
+use clap::ValueEnum;
+use clap::builder::PossibleValue;
 
 use crate::harness::runner::Runner;
 use crate::report::Report;
 
-#[derive(Clone, Copy, clap::ValueEnum)]
+/// A variant's comment heads its page of results.
+#[derive(Clone, Copy, ValueEnum)]
 pub enum Case {
-    /// Submit to start, at gaps of 1, 20 and 200 µs, with 1, 2 and 8 workers
+    /// Submit to start, at gaps of 1 to 200 µs, with 1, 2 and 8 workers
     Dispatch,
     /// Latency and CPU use at gaps from 1 µs to 10 ms
     GapSweep,
-    /// Throughput of tiny tasks, from one producer to one worker
-    Flood,
-    /// Throughput with more threads, larger captures and longer tasks
-    FloodMixed,
     /// Submit and join
     RoundTrip,
-    /// Submit and await, from a tokio task
+    /// Submit and await, from a task on a current-thread tokio runtime
     Await,
-    /// `scope`, `map` and `for_each` over 8 to 10,000 items
-    FanOut,
-    /// Tasks 1 ms and 10 ms apart
+    /// Periodic tasks, with jitter, drift, missed ticks and bursts
     Periodic,
-    /// Other periods, drift, missed ticks, bursts and a submitter that sleeps
-    PeriodicMixed,
     /// Random gaps with a mean of 5 ms
     Sparse,
+    /// Throughput, by threads, capture size and task length
+    Flood,
+    /// `scope`, `map` and `for_each` over 8 to 10,000 items
+    FanOut,
     /// One CPU, busy CPUs, and a second pool
     Crowded,
     /// Traffic on which a clever pool can fall far behind a plain one
@@ -53,7 +52,7 @@ pub enum Case {
     Quiet,
     /// Allocations and heap growth
     Memory,
-    /// Ten times the workers, producers, queue capacity and tasks
+    /// What happens to each cost at ten times the size
     Scaling,
     /// Each way to submit, each policy, each idle strategy, hooks and `stats`
     Variants,
@@ -66,17 +65,30 @@ pub enum Case {
 }
 
 impl Case {
+    fn value(self) -> PossibleValue {
+        self.to_possible_value().expect("no case is hidden")
+    }
+
+    pub fn name(self) -> String {
+        self.value().get_name().into()
+    }
+
+    pub fn description(self) -> String {
+        self.value()
+            .get_help()
+            .expect("each case has a comment")
+            .to_string()
+    }
+
     pub fn run(self, runner: &Runner) -> Result<Report> {
         Ok(match self {
             Self::Dispatch => dispatch::at_target_gaps(runner),
             Self::GapSweep => dispatch::gap_sweep(runner),
-            Self::Flood => flood::tiny(runner),
-            Self::FloodMixed => flood::mixed(runner),
+            Self::Flood => flood::run(runner),
             Self::RoundTrip => round_trip::joined(runner),
             Self::Await => round_trip::awaited(runner),
             Self::FanOut => fan_out::run(runner),
             Self::Periodic => rhythm::periodic(runner),
-            Self::PeriodicMixed => rhythm::periodic_mixed(runner),
             Self::Sparse => rhythm::sparse(runner),
             Self::Crowded => crowded::run(runner),
             Self::Cliffs => cliffs::run(runner),

@@ -15,7 +15,7 @@ use crate::report::check::{Bound, Check};
 use crate::report::table::Table;
 use crate::report::{Report, units};
 
-const TITLE: &str = "Half a second of quiet, from 100 ms after a periodic stream";
+const TITLE: &str = "300 ms of quiet, from 100 ms after a periodic stream";
 
 struct Quiet;
 
@@ -30,7 +30,7 @@ impl Trial for Quiet {
         Paced::from(Schedule::steady(MILLISECOND, 30)).apply(&mut pool);
         thread::sleep(Duration::from_millis(100));
         let (switches, meter) = (context_switches(), CpuMeter::start());
-        thread::sleep(Duration::from_millis(500));
+        thread::sleep(Duration::from_millis(300));
         (
             meter.stop().busy as f64,
             context_switches().saturating_sub(switches) as f64,

@@ -7,7 +7,7 @@ use crate::harness::runner::{Entry, Runner};
 use crate::loads::round_trip::{self, RoundTrip};
 use crate::report::Report;
 use crate::report::check::Check;
-use crate::report::table::{Column, Table};
+use crate::report::table::Column;
 
 pub fn joined(runner: &Runner) -> Report {
     let mut entries = Entry::each(Entrant::ALL, 1, &RoundTrip);
@@ -16,11 +16,9 @@ pub fn joined(runner: &Runner) -> Report {
     }));
     let comparison = runner.compare("Submit and join", 7, entries);
     let mut report = Report::default();
-    report.check([
-        Check::near_floor(&comparison, 1.5),
-        Check::ahead(&comparison, Metric::P50, 2.0),
-    ]);
-    report.tables.push(Table::of(&comparison, Column::LATENCY));
+    report.check([Check::near_floor(&comparison, Metric::P50, 1.15)]);
+    report.headline(&comparison, Metric::P50);
+    report.table(&comparison, Column::LATENCY);
     report
 }
 
@@ -35,7 +33,8 @@ pub fn awaited(runner: &Runner) -> Report {
     let comparison = runner.compare("Submit and await", 9, entries);
     let judged = comparison.among(&[Entrant::Handoff.name(), Entrant::SpawnBlocking.name()]);
     let mut report = Report::default();
-    report.check([Check::ahead(&judged, Metric::P50, 2.0)]);
-    report.tables.push(Table::of(&comparison, Column::LATENCY));
+    report.check([Check::ahead(&judged, Metric::P50, 100.0)]);
+    report.headline(&comparison, Metric::P50);
+    report.table(&comparison, Column::LATENCY);
     report
 }

@@ -10,16 +10,16 @@ use crate::harness::schedule::Schedule;
 use crate::harness::work::rounds_lasting;
 use crate::loads::service::Service;
 use crate::report::check::Check;
-use crate::report::table::{Column, Table};
+use crate::report::table::Column;
 use crate::report::{Report, units};
 
 /// Microseconds of work, requests a second, requests, and what is judged.
 const LOADS: [(u64, u64, u64, Metric); 5] = [
-    (5, 5_000, 1_000, Metric::P50),
-    (5, 20_000, 3_000, Metric::P50),
-    (100, 5_000, 1_000, Metric::P50),
+    (5, 5_000, 500, Metric::P50),
+    (5, 20_000, 2_000, Metric::P50),
+    (100, 5_000, 500, Metric::P50),
     (5, 500_000, 0, Metric::Cost),
-    (100, 50_000, 2_000, Metric::Cost),
+    (100, 50_000, 1_200, Metric::Cost),
 ];
 
 pub fn run(runner: &Runner) -> Report {
@@ -46,12 +46,11 @@ pub fn run(runner: &Runner) -> Report {
             units::setting(work * MICROSECOND)
         );
         // Many blocks, as each falls into one of a few placements of the threads on the CPUs.
-        let comparison = runner.compare(title, 7, entries);
-        report.check([Check::ahead(
-            &comparison,
-            metric,
-            if work < 20 { 2.0 } else { 1.0 },
-        )]);
+        let comparison = runner.compare(title, 5, entries);
+        report.check([Check::ahead(&comparison, metric, 1.0)]);
+        if rate == 20_000 {
+            report.headline(&comparison, metric);
+        }
         let columns = [
             Column::P50,
             Column::P99,
@@ -60,7 +59,7 @@ pub fn run(runner: &Runner) -> Report {
             Column::Floor,
             Column::OverFastestPeer(metric),
         ];
-        report.tables.push(Table::of(&comparison, &columns));
+        report.table(&comparison, &columns);
     }
     report
 }

@@ -15,7 +15,7 @@ use crate::loads::flood::Flood;
 use crate::loads::paced::Paced;
 use crate::loads::round_trip::RoundTrip;
 use crate::report::Report;
-use crate::report::table::{Column, Table};
+use crate::report::table::Column;
 
 type Named = (&'static str, fn() -> Variant);
 
@@ -95,36 +95,32 @@ fn entries<'a>(groups: &[&[Named]], load: &'a impl Load) -> Vec<Entry<'a>> {
 pub fn run(runner: &Runner) -> Report {
     const ALL: &[&[Named]] = &[&DEFAULT, &WITHOUT_HANDLE, &WITH_HANDLE, &SETTINGS];
     let paced = Paced::from(Schedule::steady(20 * MICROSECOND, 0));
-    let dispatch = runner.compare("Submit to start, 20 µs gap", 5, entries(ALL, &paced));
+    let dispatch = runner.compare("Submit to start, 20 µs gap", 3, entries(ALL, &paced));
     let flood = runner.compare(
         "Flood of tiny tasks",
-        5,
+        3,
         entries(ALL, &Flood::TINY.with_tasks(50_000)),
     );
     let round_trip = runner.compare(
         "Submit and join",
-        5,
+        3,
         entries(&[&DEFAULT, &WITH_HANDLE[1..], &SETTINGS], &RoundTrip),
     );
 
     let latency = [
         Column::P50,
-        Column::P99,
+        Column::P90,
         Column::Cpu,
         Column::Floor,
         Column::OverFloor,
         Column::OverFirst(Metric::P50),
     ];
-    let tables = vec![
-        Table::of(&dispatch, &latency),
-        Table::of(
-            &flood,
-            &[Column::Cost, Column::Floor, Column::OverFirst(Metric::Cost)],
-        ),
-        Table::of(&round_trip, &latency),
-    ];
-    Report {
-        tables,
-        ..Report::default()
-    }
+    let mut report = Report::default();
+    report.table(&dispatch, &latency);
+    report.table(
+        &flood,
+        &[Column::Cost, Column::Floor, Column::OverFirst(Metric::Cost)],
+    );
+    report.table(&round_trip, &latency);
+    report
 }

@@ -1,5 +1,6 @@
 //! The pools under test, behind one generic interface so that the harness boxes no closure.
 
+mod bare;
 mod handoff;
 mod offload;
 mod plain;
@@ -7,6 +8,7 @@ mod sleeping;
 mod spinning;
 mod spread;
 
+pub use bare::BareThreads;
 pub use handoff::{Call, Handoff, Variant};
 pub use offload::{Inline, Offload};
 pub use plain::{AnyHandle, AnyPool, Kind};
@@ -74,6 +76,9 @@ impl Entrant {
 
     /// Everyone but the peers that spin for ever, which come last in [`Self::ALL`].
     pub const SLEEPING: &[Self] = Self::ALL.split_at(Self::ALL.len() - 2).0;
+
+    /// For slow loads. Peers that sleep all pay for the same wake-up, so a few stand for the rest.
+    pub const FEW_SLEEPING: &[Self] = &[Self::Handoff, Self::Rayon, Self::Channel, Self::Micropool];
 
     pub fn name(self) -> &'static str {
         match self {

@@ -6,8 +6,8 @@ use hdrhistogram::Histogram;
 
 use super::clock::now;
 use super::floor::Floor;
-use super::threads::{CpuMeter, CpuUse};
-use crate::contestants::Contestant;
+use super::threads::{CpuMeter, CpuUse, isolated};
+use crate::contestants::{Channel, Contestant};
 
 /// Per-task times in nanoseconds.
 #[derive(Clone)]
@@ -155,6 +155,16 @@ impl From<Sample> for Block {
 }
 
 impl Block {
+    /// For a `load` that starts and stops its own threads. The floors are taken on a spare one.
+    pub fn between_floors(load: impl FnOnce() -> Sample) -> Self {
+        let floor = || isolated(|| Floor::BRIEF.measure(&mut Channel::start(1)));
+        let (before, sample, after) = (floor(), isolated(load), floor());
+        Self {
+            sample,
+            floors: Some([before, after]),
+        }
+    }
+
     /// Warms `pool` up, runs `load` on it between two floors, and stops it.
     pub fn measure<C: Contestant>(
         mut pool: C,

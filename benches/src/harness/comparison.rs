@@ -15,10 +15,22 @@ pub enum Side {
 #[derive(Clone, Copy)]
 pub enum Metric {
     P50,
-    /// The median over blocks, so that one stall of the host does not decide it.
+    /// This and `P99` are medians over blocks, so that one stall of the host does not decide them.
     P90,
+    P99,
     /// Wall-clock time for each task.
     Cost,
+}
+
+impl Metric {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::P50 => "p50",
+            Self::P90 => "p90",
+            Self::P99 => "usual p99",
+            Self::Cost => "time each",
+        }
+    }
 }
 
 #[derive(Clone)]
@@ -28,6 +40,7 @@ pub struct Row {
     pub latencies: Latencies,
     pub floor: Latencies,
     p90: f64,
+    p99: f64,
     /// The median over blocks of the wall-clock nanoseconds for each task.
     pub cost: f64,
     /// As a percentage of one core.
@@ -53,6 +66,7 @@ impl Row {
             latencies: Latencies::merged(samples().map(|sample| &sample.latencies)),
             floor: Latencies::merged(used.iter().flat_map(|block| block.floors.iter().flatten())),
             p90: median(samples().map(|sample| sample.latencies.quantile(0.9))),
+            p99: median(samples().map(|sample| sample.latencies.quantile(0.99))),
             cost: median(samples().map(|sample| sample.cost)),
             cpu: 100.0 * busy as f64 / elapsed as f64,
             blocks_compared,
@@ -68,6 +82,7 @@ impl Row {
         match metric {
             Metric::P50 => self.latencies.quantile(0.5),
             Metric::P90 => self.p90,
+            Metric::P99 => self.p99,
             Metric::Cost => self.cost,
         }
     }

@@ -8,6 +8,7 @@ pub mod mix;
 pub mod paced;
 pub mod round_trip;
 pub mod service;
+pub mod waiters;
 
 use crate::contestants::{Contestant, Trial};
 use crate::harness::block::{Block, Sample};

@@ -29,6 +29,8 @@ pub struct Check {
     bound: Bound,
     unit: fn(f64) -> String,
     paired: bool,
+    /// Whether a peer is faster, which some targets allow.
+    behind: bool,
     /// What the same quantity is with no pool in place of ours, or NaN.
     without_pool: f64,
 }
@@ -48,6 +50,7 @@ impl Check {
             bound,
             unit,
             paired: true,
+            behind: false,
             without_pool: f64::NAN,
         }
     }
@@ -67,42 +70,49 @@ impl Check {
         }
     }
 
-    /// Our median is at most `factor` times the floor of the same blocks.
-    pub fn near_floor(comparison: &Comparison, factor: f64) -> Option<Self> {
-        let ours = comparison.fastest(Side::Ours, Metric::P50)?;
-        let measured = ours.get(Metric::P50) / ours.median_floor();
-        let quantity = format!("p50 over the floor of {}", units::time(ours.median_floor()));
+    /// We take at most `factor` times the median floor of the same blocks.
+    pub fn near_floor(comparison: &Comparison, metric: Metric, factor: f64) -> Option<Self> {
+        let over_floor = |row: &Row| row.get(metric) / row.median_floor();
+        let ours = comparison.fastest(Side::Ours, metric)?;
+        let floor = units::time(ours.median_floor());
         let check = Self::new(
             &comparison.title,
-            quantity,
-            measured,
+            format!("{} over the floor of {floor}", metric.name()),
+            over_floor(ours),
             Bound::AtMost(factor),
             units::ratio,
         );
-        Some(check.resting_on([ours]))
+        let without_pool = comparison
+            .fastest(Side::Floor, metric)
+            .map_or(f64::NAN, over_floor);
+        Some(check.resting_on([ours]).without_pool(without_pool))
     }
 
     /// We are at least `factor` times as fast as the fastest peer.
     pub fn ahead(comparison: &Comparison, metric: Metric, factor: f64) -> Option<Self> {
         let ours = comparison.fastest(Side::Ours, metric)?;
         let peer = comparison.fastest(Side::Peer, metric)?;
-        let aspect = match metric {
-            Metric::P50 => "p50",
-            Metric::P90 => "p90",
-            Metric::Cost => "throughput",
-        };
-        let quantity = format!("{aspect}: lead of {} over {}", ours.name, peer.name);
-        let lead = peer.get(metric) / ours.get(metric);
+        let lead = |row: &Row| peer.get(metric) / row.get(metric);
         let check = Self::new(
             &comparison.title,
-            quantity,
-            lead,
+            format!(
+                "{}: lead of {} over {}",
+                metric.name(),
+                ours.name,
+                peer.name
+            ),
+            lead(ours),
             Bound::AtLeast(factor),
             units::ratio,
         );
-        let floor = comparison.fastest(Side::Floor, metric);
-        let floors_lead = floor.map_or(f64::NAN, |floor| peer.get(metric) / floor.get(metric));
-        Some(check.resting_on([ours, peer]).without_pool(floors_lead))
+        let check = Self {
+            behind: lead(ours) < 1.0,
+            ..check
+        };
+        let without_pool = comparison
+            .fastest(Side::Floor, metric)
+            .map_or(f64::NAN, lead);
+        Some(check.resting_on([ours, peer]).without_pool(without_pool))
     }
 
     /// We take at most `factor` times as long as the fastest peer.
@@ -114,11 +124,7 @@ impl Check {
     pub fn no_cliff(comparison: &Comparison, metric: Metric, allowance: f64) -> Option<Self> {
         let ours = comparison.fastest(Side::Ours, metric)?.get(metric);
         let plain = comparison.fastest(Side::Peer, metric)?.get(metric);
-        let aspect = match metric {
-            Metric::P50 => "p50",
-            Metric::P90 => "p90",
-            Metric::Cost => "mean",
-        };
+        let aspect = metric.name();
         let mut quantity = format!(
             "{aspect}: {} over {}",
             units::time(ours),
@@ -148,10 +154,6 @@ impl Check {
         ))
     }
 
-    pub fn measured(&self) -> f64 {
-        self.measured
-    }
-
     pub fn met(&self) -> bool {
         !self.bound.excludes(self.measured) && !self.measured.is_nan()
     }
@@ -161,7 +163,19 @@ impl Check {
         !self.met() && self.bound.excludes(self.without_pool)
     }
 
-    fn cells(&self) -> Vec<String> {
+    pub fn is_loss(&self) -> bool {
+        self.behind || !self.met()
+    }
+
+    /// The factor by which the target is missed, so under one if it is met.
+    pub fn shortfall(&self) -> f64 {
+        match self.bound {
+            Bound::AtLeast(bound) => bound / self.measured,
+            Bound::AtMost(bound) => self.measured / bound,
+        }
+    }
+
+    pub(super) fn cells(&self) -> Vec<String> {
         let target = match self.bound {
             Bound::AtLeast(bound) => format!("≥ {}", (self.unit)(bound)),
             Bound::AtMost(bound) => format!("≤ {}", (self.unit)(bound)),

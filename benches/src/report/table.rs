@@ -9,7 +9,8 @@ use crate::harness::comparison::{Comparison, Metric, Row, Side};
 #[derive(Clone, Copy)]
 pub enum Column {
     Quantile(&'static str, f64),
-    P90,
+    /// The median over blocks.
+    Usual(Metric),
     Cost,
     Rate,
     Cpu,
@@ -22,11 +23,13 @@ pub enum Column {
 
 impl Column {
     pub const P50: Self = Self::Quantile("p50", 0.5);
+    pub const P90: Self = Self::Usual(Metric::P90);
     pub const P99: Self = Self::Quantile("p99", 0.99);
     pub const P999: Self = Self::Quantile("p99.9", 0.999);
 
     pub const LATENCY: &[Self] = &[
         Self::P50,
+        Self::P90,
         Self::P99,
         Self::P999,
         Self::Cpu,
@@ -52,7 +55,7 @@ impl Column {
     fn heading(self) -> &'static str {
         match self {
             Self::Quantile(heading, _) => heading,
-            Self::P90 => "p90",
+            Self::Usual(metric) => metric.name(),
             Self::Cost => "Time each",
             Self::Rate => "Throughput",
             Self::Cpu => "CPU",
@@ -75,7 +78,7 @@ impl Column {
                 units::time(f64::NAN)
             }
             Self::Quantile(_, quantile) => units::time(row.latencies.quantile(quantile)),
-            Self::P90 => units::time(row.get(Metric::P90)),
+            Self::Usual(metric) => units::time(row.get(metric)),
             Self::Cost => units::time(row.cost),
             Self::Rate => units::rate(row.cost),
             Self::Cpu => units::percent(row.cpu),

@@ -1,9 +1,11 @@
 //! Thread-local destructors, where the pool's own thread-locals may be gone.
+//!
+//! Windows lets no thread start or end while one runs, so what needs that is not tested there.
 
 use std::cell::RefCell;
 use std::thread;
 
-use handoff_pool::{OnFull, Pool, PoolState};
+use handoff_pool::{OnFull, Pool, PoolState, Submitter};
 
 use crate::support::*;
 
@@ -15,6 +17,32 @@ thread_local! {
 
 fn at_thread_exit(action: impl FnOnce() + 'static) {
     AT_EXIT.with_borrow_mut(|actions| actions.push(on_drop(Box::new(action))));
+}
+
+/// On Windows such a drop can't wait for the workers.
+fn assert_dropped_at_exit(pool: &Submitter) {
+    let has_terminated = || pool.state() == PoolState::Terminated;
+    assert!(cfg!(windows) || has_terminated());
+    eventually("it terminates", has_terminated);
+}
+
+#[test]
+fn a_thread_can_exit_while_its_own_pools_worker_is_starting() {
+    thread_local! {
+        static POOL: Pool = elastic(0, 1, 0).build().unwrap();
+    }
+    watched(|| {
+        let (tally, rounds) = (Tally::new(), scaled(50));
+        for _ in 0..rounds {
+            let task = tally.task();
+            let use_pool = |pool: &Pool| {
+                pool.execute(task).unwrap();
+                pool.submitter()
+            };
+            assert_dropped_at_exit(&thread::spawn(|| POOL.with(use_pool)).join().unwrap());
+        }
+        assert_eq!(tally.runs(), rounds);
+    });
 }
 
 #[test]
@@ -34,13 +62,14 @@ fn an_exiting_thread_can_use_and_drop_a_pool() {
                 on_worker(&submitter, |_| ());
                 submitter
             });
-            assert_eq!(exiting.join().unwrap().state(), PoolState::Terminated);
+            assert_dropped_at_exit(&exiting.join().unwrap());
             assert_eq!(results.take(), [[1, 2, 3]; 2]);
         }
     });
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a thread to start during a destructor")]
 fn a_retired_workers_destructor_can_submit_and_join() {
     watched(|| {
         let (pool, answers) = (
@@ -76,6 +105,7 @@ fn a_retired_workers_destructor_can_drop_the_pool() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a thread to start during a destructor")]
 fn a_slow_destructor_holds_up_no_submitter() {
     watched(|| {
         let (pool, gate) = (
@@ -94,6 +124,9 @@ fn a_slow_destructor_holds_up_no_submitter() {
 fn every_waiter_for_termination_waits_for_the_destructors() {
     watched(|| {
         for retire_first in [false, true] {
+            if retire_first && cfg!(windows) {
+                continue;
+            }
             let (pool, gate) = (Pool::new(1).unwrap(), Gate::new());
             let block = gate.task();
             on_worker(&pool, |_| at_thread_exit(block));
@@ -103,9 +136,15 @@ fn every_waiter_for_termination_waits_for_the_destructors() {
                 gate.await_arrivals(1);
                 on_worker(&pool, |_| ());
             }
-            pool.shutdown();
+            let started = Log::new();
+            let wait = || {
+                started.push(());
+                pool.wait_terminated(PATIENCE)
+            };
             thread::scope(|threads| {
-                let waiters = [(); 2].map(|()| threads.spawn(|| pool.wait_terminated(PATIENCE)));
+                let waiters = [(); 2].map(|()| threads.spawn(wait));
+                started.await_count(2);
+                pool.shutdown();
                 gate.await_arrivals(1);
                 stays_true("they wait", || {
                     !waiters.iter().any(|waiter| waiter.is_finished())

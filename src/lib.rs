@@ -53,26 +53,18 @@
 #![warn(missing_docs, missing_debug_implementations)]
 
 mod api;
-mod engine;
 mod fork;
-mod pace;
-mod raw;
+mod idle;
+mod lifecycle;
+mod queue;
+mod sched;
 mod sync;
 mod sys;
 mod task;
+mod threads;
+mod tuning;
 
-pub use api::builder::Builder;
-pub use api::error::{ConfigError, JoinError, Rejected};
-pub use api::handle::JoinHandle;
-pub use api::pool::Pool;
-pub use api::scope::{Scope, ScopedJoinHandle};
-pub use api::submitter::Submitter;
-pub use api::watch::PoolState;
-pub use engine::launch::Worker;
-pub use engine::refusal::RejectReason;
-pub use engine::settings::{IdleStrategy, OnFull};
-pub use engine::stats::Stats;
-pub use task::inline::{Task, fits_inline};
+pub use api::exports::*;
 
 /// The code in the README and the guides is compiled and run with the doc tests.
 #[cfg(doctest)]

@@ -2,12 +2,15 @@
 
 use super::error::{ConfigError, Fault, MAX_QUEUE_CAPACITY};
 use super::pool::Pool;
-use crate::engine::Engine;
-use crate::engine::launch::Worker;
-use crate::engine::settings::{IdleStrategy, OnFull, Settings, Tuning};
-use crate::raw::control::MAX_THREADS;
+use crate::lifecycle::control::{Control, MAX_THREADS};
+use crate::queue::task_queue::TaskQueue;
+use crate::sched::lane::Inlet;
+use crate::sched::owner::Owner;
+use crate::sched::settings::{IdleStrategy, LiveSettings, OnFull, Settings};
 use crate::sys::{Placement, parallelism, thread};
 use crate::task::hooks::{Hooks, PanicSink};
+use crate::threads::handover::Worker;
+use crate::threads::registry::ThreadSettings;
 use std::any::Any;
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -36,6 +39,9 @@ pub struct Builder {
     keep_alive: Duration,
     idle: IdleStrategy,
     pin_to: Option<Vec<usize>>,
+    queue_capacity: usize,
+    on_full: OnFull,
+    threads: ThreadSettings,
     /// `build` fills in the CPU counts and the placement.
     settings: Settings,
 }
@@ -48,19 +54,22 @@ impl Default for Builder {
             keep_alive: Duration::from_secs(10),
             idle: IdleStrategy::default(),
             pin_to: None,
+            queue_capacity: 4096,
+            on_full: OnFull::default(),
+            threads: ThreadSettings {
+                name: "handoff-pool".into(),
+                stack_size: None,
+                spawner: Arc::new(|builder, worker| builder.spawn(|| worker.run())),
+            },
             settings: Settings {
-                queue_capacity: 4096,
-                on_full: OnFull::default(),
                 prestart: true,
                 retire_core_threads: false,
                 grow_first: false,
                 max_spinners: None,
                 worker_cpus: 1,
+                process_cpus: 1,
                 one_cpu: true,
                 placement: Placement::AsBuilt(None),
-                thread_name: "handoff-pool".into(),
-                stack_size: None,
-                spawner: Arc::new(|builder, worker| builder.spawn(|| worker.run())),
                 on_thread_start: None,
                 on_thread_stop: None,
                 hooks: Hooks::default(),
@@ -94,7 +103,7 @@ impl Builder {
     /// Exactly how many tasks may wait, up to 2<sup>24</sup>; 0 means hand-off only. Each slot takes
     /// 64 bytes, allocated up front. Default: 4096.
     pub fn queue_capacity(mut self, tasks: usize) -> Self {
-        self.settings.queue_capacity = tasks;
+        self.queue_capacity = tasks;
         self
     }
 
@@ -125,19 +134,19 @@ impl Builder {
 
     /// What to do with a task that does not fit. Default: [`OnFull::Block`].
     pub fn on_full(mut self, policy: OnFull) -> Self {
-        self.settings.on_full = policy;
+        self.on_full = policy;
         self
     }
 
     /// Names the threads `{prefix}-{index}`. Default: `handoff-pool`.
     pub fn thread_name(mut self, prefix: impl Into<String>) -> Self {
-        self.settings.thread_name = prefix.into();
+        self.threads.name = prefix.into();
         self
     }
 
     /// The size of each worker's stack. Default: std's.
     pub fn stack_size(mut self, bytes: usize) -> Self {
-        self.settings.stack_size = Some(bytes);
+        self.threads.stack_size = Some(bytes);
         self
     }
 
@@ -222,7 +231,7 @@ impl Builder {
         + Sync
         + 'static,
     ) -> Self {
-        self.settings.spawner = Arc::new(spawner);
+        self.threads.spawner = Arc::new(spawner);
         self
     }
 
@@ -240,18 +249,15 @@ impl Builder {
             pin_to,
             idle,
             keep_alive,
+            queue_capacity,
+            on_full,
+            threads,
             ..
         } = self;
-        ConfigError::check_range(
-            "queue_capacity",
-            settings.queue_capacity,
-            0,
-            MAX_QUEUE_CAPACITY,
-        )?;
-        let nothing_to_drop =
-            settings.queue_capacity == 0 && matches!(settings.on_full, OnFull::DropOldest);
+        ConfigError::check_range("queue_capacity", queue_capacity, 0, MAX_QUEUE_CAPACITY)?;
+        let nothing_to_drop = queue_capacity == 0 && matches!(on_full, OnFull::DropOldest);
         ConfigError::refuse_if(nothing_to_drop, Fault::NothingToDrop)?;
-        ConfigError::refuse_if(settings.thread_name.contains('\0'), Fault::NulInName)?;
+        ConfigError::refuse_if(threads.name.contains('\0'), Fault::NulInName)?;
 
         (settings.placement, settings.worker_cpus, settings.one_cpu) = match pin_to {
             None => (Placement::here(), cpus, cpus == 1),
@@ -267,11 +273,15 @@ impl Builder {
                 )
             }
         };
-        Pool::start(Engine::new(
+        settings.process_cpus = cpus.max(settings.worker_cpus);
+        let live = LiveSettings::new(idle, keep_alive);
+        let inlet = Inlet::new(TaskQueue::new(queue_capacity), on_full);
+        Pool::start(Owner::new(
             settings,
-            Tuning::new(idle, keep_alive),
-            core,
-            max,
+            live,
+            threads,
+            Control::new(core, max),
+            inlet,
         ))
     }
 
@@ -294,10 +304,10 @@ impl fmt::Debug for Builder {
         f.debug_struct("Builder")
             .field("core_threads", &self.core_threads)
             .field("max_threads", &self.max_threads)
-            .field("queue_capacity", &self.settings.queue_capacity)
+            .field("queue_capacity", &self.queue_capacity)
             .field("keep_alive", &self.keep_alive)
             .field("idle", &self.idle)
-            .field("on_full", &self.settings.on_full)
+            .field("on_full", &self.on_full)
             .finish_non_exhaustive()
     }
 }

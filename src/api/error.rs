@@ -1,7 +1,7 @@
 //! The errors that users see.
 
-use crate::engine::refusal::RejectReason;
-use crate::raw::control::MAX_THREADS;
+use crate::lifecycle::control::MAX_THREADS;
+use crate::sched::refusal::RejectReason;
 use crate::sys::Payload;
 use std::any::Any;
 use std::error::Error;
@@ -41,6 +41,24 @@ pub(super) enum Fault {
 }
 
 impl ConfigError {
+    /// The name of the setting that is at fault, or `None` if the settings were fine and a thread
+    /// could not be started. The [`source`](Error::source) then says why.
+    ///
+    /// ```
+    /// assert_eq!(handoff_pool::Pool::new(0).unwrap_err().setting(), Some("threads"));
+    /// ```
+    #[must_use]
+    pub fn setting(&self) -> Option<&'static str> {
+        Some(match self.0 {
+            Fault::OutOfRange { setting, .. } => setting,
+            Fault::CoreAboveMax { .. } => "core_threads",
+            Fault::NothingToDrop => "on_full",
+            Fault::NulInName => "thread_name",
+            Fault::NoCpus | Fault::Pin { .. } => "pin_to",
+            Fault::Start(_) => return None,
+        })
+    }
+
     pub(super) fn check_range(
         setting: &'static str,
         value: usize,
@@ -128,7 +146,7 @@ impl Error for ConfigError {
 
 /// A closure that the pool handed back, unrun.
 ///
-/// `?` turns it into a `Box<dyn Error + Send + Sync>`, an [`io::Error`] or a [`RejectReason`].
+/// Its [`source`](Error::source) is its [`reason`](Self::reason). `?` turns it into a `Box<dyn Error + Send + Sync>`, an [`io::Error`] or a [`RejectReason`].
 ///
 /// ```
 /// use handoff_pool::{Pool, RejectReason};
@@ -178,7 +196,8 @@ impl<F> fmt::Debug for Rejected<F> {
 
 impl<F> fmt::Display for Rejected<F> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "task rejected: {}", self.reason)
+        // The reason is the `source`, so a chain of errors names it once.
+        f.write_str("task rejected")
     }
 }
 
@@ -215,55 +234,84 @@ impl<F> From<Rejected<F>> for io::Error {
 /// assert_eq!(error.to_string(), "the task panicked: out of range");
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-pub struct JoinError {
-    /// `None` if cancelled. The mutex makes the error `Sync`.
-    panic: Option<Mutex<Payload>>,
+pub struct JoinError(Cause);
+
+enum Cause {
+    Cancelled,
+    Expired,
+    /// The mutex makes the error `Sync`.
+    Panicked(Mutex<Payload>),
 }
 
 impl JoinError {
     pub(super) const fn cancelled() -> Self {
-        Self { panic: None }
+        Self(Cause::Cancelled)
+    }
+
+    pub(super) const fn expired() -> Self {
+        Self(Cause::Expired)
     }
 
     pub(super) fn panicked(payload: Payload) -> Self {
-        Self {
-            panic: Some(Mutex::new(payload)),
-        }
+        Self(Cause::Panicked(Mutex::new(payload)))
     }
 
     /// Whether the task panicked.
     #[must_use]
     pub fn is_panic(&self) -> bool {
-        self.panic.is_some()
+        matches!(self.0, Cause::Panicked(_))
     }
 
-    /// Whether the task never started: it was cancelled, evicted, or handed back and dropped.
+    /// Whether the task was cancelled, evicted, or handed back and dropped.
     #[must_use]
     pub fn is_cancelled(&self) -> bool {
-        self.panic.is_none()
+        matches!(self.0, Cause::Cancelled)
+    }
+
+    /// Whether the task was dropped unrun because it had waited longer than its `max_wait`.
+    #[must_use]
+    pub fn is_expired(&self) -> bool {
+        matches!(self.0, Cause::Expired)
     }
 
     /// The panic's payload, for [`std::panic::resume_unwind`].
     ///
     /// # Panics
     ///
-    /// If the task was cancelled.
+    /// If the task did not panic.
     #[must_use]
     #[track_caller]
     pub fn into_panic(self) -> Box<dyn Any + Send> {
-        let payload = self
-            .panic
-            .expect("`into_panic` on a cancelled task; check `is_panic` first");
-        payload.into_inner().unwrap_or_else(PoisonError::into_inner)
+        let payload = self.try_into_panic().ok();
+        payload.expect("`into_panic` on a cancelled or expired task; check `is_panic` first")
+    }
+
+    /// The panic's payload.
+    ///
+    /// # Errors
+    ///
+    /// Returns `self` if the task did not panic.
+    pub fn try_into_panic(self) -> Result<Box<dyn Any + Send>, Self> {
+        match self.0 {
+            Cause::Panicked(payload) => {
+                Ok(payload.into_inner().unwrap_or_else(PoisonError::into_inner))
+            }
+            Cause::Cancelled | Cause::Expired => Err(self),
+        }
     }
 }
 
 impl fmt::Display for JoinError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Some(payload) = &self.panic else {
-            return f.write_str("the task was cancelled or dropped before it started");
+        let payload = match &self.0 {
+            Cause::Cancelled => {
+                return f.write_str("the task was cancelled or dropped before it started");
+            }
+            Cause::Expired => {
+                return f.write_str("the task waited longer than `max_wait`, and was dropped");
+            }
+            Cause::Panicked(payload) => payload.lock().unwrap_or_else(PoisonError::into_inner),
         };
-        let payload = payload.lock().unwrap_or_else(PoisonError::into_inner);
         let formatted = payload.downcast_ref::<String>().map(String::as_str);
         match formatted.or_else(|| payload.downcast_ref::<&str>().copied()) {
             Some(message) => write!(f, "the task panicked: {message}"),

@@ -1,20 +1,18 @@
 //! Waiting for a task's result.
 
 use super::error::JoinError;
-use crate::engine::context::{self, PoolId};
-use crate::engine::{Engine, spin};
-use crate::sync::latch::{Latch, Set};
+use crate::sched::{self, Executor};
+use crate::sync::latch::Latch;
+use crate::sync::spin;
 use crate::sync::waiter::Waiter;
 use crate::sys::Instant;
 use crate::task::cell::{Failure, JoinSide, Outcome};
+use crate::tuning::WAKE_COST;
 use std::fmt;
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::pin::Pin;
 use std::task::{Context, Poll};
 use std::time::Duration;
-
-/// How long the first poll may spin. It is less than a wake-up through a runtime would take.
-const POLL_SPIN: Duration = Duration::from_micros(2);
 
 /// The result of a task, to [`join`](Self::join) or to `.await` under any runtime.
 ///
@@ -30,8 +28,9 @@ const POLL_SPIN: Duration = Duration::from_micros(2);
 /// ```
 #[must_use = "join or await the handle, or use `execute` if the result is not needed"]
 pub struct JoinHandle<T> {
-    receipt: JoinSide<'static, T>,
-    pool: PoolId,
+    result: JoinSide<'static, T>,
+    /// Where the task may be waiting. `None` if it has started for certain.
+    queued_on: Option<Executor>,
     may_spin: bool,
     cancel_on_drop: bool,
 }
@@ -42,18 +41,24 @@ impl<T> RefUnwindSafe for JoinHandle<T> {}
 
 impl<T> JoinHandle<T> {
     #[inline]
-    pub(super) fn new(receipt: JoinSide<'static, T>, engine: &Engine) -> Self {
+    pub(super) fn started(result: JoinSide<'static, T>, executor: &Executor) -> Self {
         Self {
-            receipt,
-            pool: engine.id,
-            may_spin: engine.waiters_spin(),
+            result,
+            queued_on: None,
+            may_spin: executor.waiters_spin(),
             cancel_on_drop: false,
         }
     }
 
+    #[inline]
+    pub(super) fn queued(result: JoinSide<'static, T>, executor: &Executor) -> Self {
+        let mut handle = Self::started(result, executor);
+        handle.queued_on = Some(executor.clone());
+        handle
+    }
+
     /// Waits for the result, spinning briefly and then sleeping. One of the pool's own workers runs
-    /// the task itself if it has not started, so a task can join its child on a pool of one. As
-    /// after [`cancel`](Self::cancel), the child's queue slot frees when a worker reaches it.
+    /// the task itself if it has not started, so a task can join its child on a pool of one.
     ///
     /// # Errors
     ///
@@ -64,11 +69,11 @@ impl<T> JoinHandle<T> {
     /// If the handle was already awaited to its end.
     #[inline]
     pub fn join(mut self) -> Result<T, JoinError> {
-        if let Some(post) = context::post(self.pool) {
-            post.run_nested(|runner| self.receipt.run_in_place(runner));
+        if let Some(executor) = &self.queued_on {
+            executor.run_in_place(&self.result);
         }
-        wait(self.receipt.latch(), self.may_spin, Duration::MAX);
-        settle(self.receipt.take_outcome())
+        wait(self.result.latch(), self.may_spin, Duration::MAX);
+        settle(self.result.take_outcome())
     }
 
     /// Waits up to `timeout`, and says whether the result is ready. It never runs the task.
@@ -83,17 +88,17 @@ impl<T> JoinHandle<T> {
     /// ```
     #[must_use]
     pub fn wait_timeout(&self, timeout: Duration) -> bool {
-        wait(self.receipt.latch(), self.may_spin, timeout)
+        wait(self.result.latch(), self.may_spin, timeout)
     }
 
     /// Whether `join` would return at once.
     #[must_use]
     pub fn is_finished(&self) -> bool {
-        noted(self.receipt.latch().get())
+        noted(self.result.latch().is_set())
     }
 
-    /// Cancels the task unless it has started, and says whether it did. The closure is dropped and
-    /// the handle resolves at once; the queue slot frees when a worker reaches it. A task that went
+    /// Cancels the task unless it has started, and says whether it did. The closure is dropped, the
+    /// handle resolves and its room in the queue is free, all at once. A task that went
     /// straight to an idle worker may count as started at once.
     ///
     /// ```
@@ -105,7 +110,9 @@ impl<T> JoinHandle<T> {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn cancel(&self) -> bool {
-        self.receipt.cancel()
+        self.queued_on
+            .as_ref()
+            .is_some_and(|executor| executor.cancel(&self.result))
     }
 
     /// Makes dropping the handle [`cancel`](Self::cancel) the task, so that work queued for a request
@@ -119,19 +126,25 @@ impl<T> JoinHandle<T> {
 /// Spins if it may, then sleeps. Says whether the latch was set within `timeout`.
 #[inline]
 pub(super) fn wait(latch: &Latch, may_spin: bool, timeout: Duration) -> bool {
-    let set = if may_spin {
-        spin::patiently(timeout, || latch.get())
-    } else {
-        latch.get()
-    };
-    noted(set.or_else(|| latch.wait_until(Instant::now() + timeout)))
+    noted(spin_on(latch, may_spin, timeout) || latch.wait_until(Instant::now() + timeout))
 }
 
-/// Remembers which worker set the latch, so that this thread's next submit can count on it.
 #[inline]
-fn noted(set: Option<Set>) -> bool {
-    set.map(|set| set.worker.map(context::note_joined))
-        .is_some()
+fn spin_on(latch: &Latch, may_spin: bool, limit: Duration) -> bool {
+    if may_spin {
+        spin::patiently(limit, || latch.is_set().then_some(())).is_some()
+    } else {
+        latch.is_set()
+    }
+}
+
+/// Remembers a result that was seen, so that this thread's next submit can count on its worker.
+#[inline]
+fn noted(is_set: bool) -> bool {
+    if is_set {
+        sched::note_joined();
+    }
+    is_set
 }
 
 #[inline]
@@ -140,6 +153,7 @@ pub(super) fn settle<T>(outcome: Option<Outcome<T>>) -> Result<T, JoinError> {
         .expect("this `JoinHandle` has given its result already; don't poll or join it again");
     outcome.map_err(|failure| match failure {
         Failure::Cancelled => JoinError::cancelled(),
+        Failure::Expired => JoinError::expired(),
         Failure::Panicked(panic) => JoinError::panicked(panic.claim()),
     })
 }
@@ -149,18 +163,13 @@ impl<T> Future for JoinHandle<T> {
 
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         let first_poll_spins = std::mem::take(&mut self.may_spin);
-        let latch = self.receipt.latch();
-        let set = if first_poll_spins {
-            spin::patiently(POLL_SPIN, || latch.get())
-        } else {
-            latch.get()
-        };
-        let set = set.or_else(|| {
+        let latch = self.result.latch();
+        // A wake-up through a runtime would cost more than this spin.
+        if !spin_on(latch, first_poll_spins, WAKE_COST) {
             latch.watch(Waiter::Future(cx.waker().clone()));
-            latch.get()
-        });
-        if noted(set) {
-            Poll::Ready(settle(self.receipt.take_outcome()))
+        }
+        if noted(latch.is_set()) {
+            Poll::Ready(settle(self.result.take_outcome()))
         } else {
             Poll::Pending
         }

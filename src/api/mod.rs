@@ -1,7 +1,8 @@
-//! What users touch: typed, documented wrappers over the engine.
+//! What users touch: typed, documented wrappers that each make one call down.
 
 pub(crate) mod builder;
 pub(crate) mod error;
+pub(crate) mod exports;
 pub(crate) mod handle;
 mod iter;
 pub(crate) mod pool;

@@ -3,21 +3,23 @@
 use super::builder::Builder;
 use super::error::{ConfigError, Fault};
 use super::submitter::Submitter;
-use crate::engine::settings::IdleStrategy;
-use crate::engine::{Engine, context};
+use crate::sched::owner::Owner;
+use crate::sched::settings::IdleStrategy;
 use crate::sys::unmodelled::AtomicBool;
 use crate::sys::{Instant, Relaxed, model_has_failed};
 use crate::task::inline::Task;
 use std::ops::Deref;
-use std::sync::Arc;
 use std::time::Duration;
-use std::{fmt, thread};
+use std::{fmt, mem, process, thread};
 
 /// A pool of worker threads. It derefs to [`Submitter`], which has the methods that run tasks.
 ///
 /// Dropping the pool refuses outside tasks, and waits for the accepted ones and whatever they
 /// submit. It does not wait on one of the pool's own workers, during a panic, or after
 /// [`shutdown_background`](Self::shutdown_background); the tasks still finish.
+///
+/// A forked child has none of the workers. It may drop the pool, which does nothing, and build
+/// another, but must not use it.
 ///
 /// ```
 /// use std::sync::mpsc;
@@ -31,7 +33,10 @@ use std::{fmt, thread};
 /// ```
 pub struct Pool {
     submitter: Submitter,
+    owner: Owner,
     drop_waits: AtomicBool,
+    /// The process that has the workers. A forked child has only a copy of the pool's memory.
+    process: u32,
 }
 
 impl Pool {
@@ -49,19 +54,19 @@ impl Pool {
         Builder::default()
     }
 
-    pub(super) fn start(engine: Engine) -> Result<Self, ConfigError> {
+    pub(super) fn start(owner: Owner) -> Result<Self, ConfigError> {
         let submitter = Submitter {
-            engine: Arc::new(engine),
+            executor: owner.executor(),
         };
         let pool = Self {
             submitter,
+            owner,
             drop_waits: AtomicBool::new(true),
+            process: process::id(),
         };
-        if pool.engine.settings.prestart {
-            pool.engine
-                .prestart()
-                .map_err(|error| ConfigError::new(Fault::Start(error)))?;
-        }
+        pool.owner
+            .prestart()
+            .map_err(|error| ConfigError::new(Fault::Start(error)))?;
         Ok(pool)
     }
 
@@ -75,7 +80,7 @@ impl Pool {
     ///
     /// Unlike dropping the pool, it also refuses what those tasks submit.
     pub fn shutdown(&self) {
-        self.engine.shutdown();
+        self.owner.shutdown();
     }
 
     /// Refuses new tasks and takes back the queued ones, oldest first. Running tasks are not
@@ -88,14 +93,20 @@ impl Pool {
     /// # Ok::<(), handoff_pool::ConfigError>(())
     /// ```
     pub fn shutdown_now(&self) -> Vec<Task> {
-        self.engine.shutdown_now()
+        self.owner.shutdown_now()
     }
 
-    /// Like [`shutdown`](Self::shutdown), and dropping the pool will not wait either. Use it where
-    /// the drop happens on an async runtime's thread.
+    /// Like [`shutdown`](Self::shutdown), and dropping the pool will not wait either. If tasks submit
+    /// others, use [`detach`](Self::detach).
     pub fn shutdown_background(&self) {
         self.drop_waits.store(false, Relaxed);
         self.shutdown();
+    }
+
+    /// Does what dropping the pool does, without the wait: refuses outside tasks, and lets the accepted
+    /// ones, and whatever they submit, finish in the background.
+    pub fn detach(self) {
+        self.drop_waits.store(false, Relaxed);
     }
 
     /// Waits until the pool has been shut down and every worker thread has ended, and says whether
@@ -114,7 +125,7 @@ impl Pool {
     #[track_caller]
     pub fn wait_terminated(&self, timeout: Duration) -> bool {
         self.forbid_on_own_worker("wait_terminated");
-        self.engine.wait_terminated(Instant::now() + timeout)
+        self.owner.wait_terminated(Instant::now() + timeout)
     }
 
     /// Resolves when the pool has been shut down and its last worker has left.
@@ -127,8 +138,7 @@ impl Pool {
     /// # });
     /// ```
     pub fn terminated(&self) -> impl Future<Output = ()> + Send + 'static + use<> {
-        let engine = Arc::clone(&self.engine);
-        async move { engine.terminated().await }
+        self.owner.clone().terminated()
     }
 
     /// Sets the core and maximum worker counts, which may be above those that the pool was built
@@ -147,18 +157,18 @@ impl Pool {
     /// ```
     pub fn resize(&self, core: usize, max: usize) -> Result<(), ConfigError> {
         ConfigError::check_sizes(core, max)?;
-        self.engine.resize(core, max);
+        self.owner.resize(core, max);
         Ok(())
     }
 
     /// Changes [`keep_alive`](Builder::keep_alive), for workers that are idle already too.
     pub fn set_keep_alive(&self, keep_alive: Duration) {
-        self.engine.set_keep_alive(keep_alive);
+        self.owner.set_keep_alive(keep_alive);
     }
 
     /// Changes the [`IdleStrategy`], for workers that are idle already too.
     pub fn set_idle(&self, strategy: IdleStrategy) {
-        self.engine.set_idle(strategy);
+        self.owner.set_idle(strategy);
     }
 }
 
@@ -176,12 +186,16 @@ impl Drop for Pool {
         if model_has_failed() {
             return;
         }
-        self.engine.close();
+        if process::id() != self.process {
+            // A thread that the child lacks may have held any lock, and the tasks are the parent's.
+            return mem::forget(self.submitter.clone());
+        }
+        self.owner.close_when_idle();
         if self.drop_waits.load(Relaxed)
             && !thread::panicking()
-            && !context::holds_up(self.engine.id)
+            && !self.executor.is_held_up_by_caller()
         {
-            self.engine.wait_terminated(Instant::NEVER);
+            self.owner.wait_terminated(Instant::NEVER);
         }
     }
 }

@@ -3,10 +3,11 @@
 use super::error::JoinError;
 use super::handle::{settle, wait};
 use super::submitter::Submitter;
-use crate::engine::{Engine, context, spin};
 use crate::fork::job_set::{JobSet, PanicKey};
 use crate::fork::piles::Hand;
 use crate::fork::scoped_job::ScopedJob;
+use crate::sched::Executor;
+use crate::sync::spin;
 use crate::sys::catch_panic;
 use crate::task::arena::Arena;
 use crate::task::cell::{EmptyCell, JoinSide};
@@ -23,7 +24,7 @@ use std::time::Duration;
 /// The lifetimes are those of [`std::thread::Scope`]: `'scope` covers the tasks, and `'env` what
 /// they borrow.
 pub struct Scope<'scope, 'env: 'scope> {
-    engine: &'env Arc<Engine>,
+    executor: &'env Executor,
     jobs: Arc<JobSet>,
     /// Both are invariant. If `'scope` could shrink, a task could borrow from the body's locals.
     lifetimes: PhantomData<(&'scope mut &'scope (), &'env mut &'env ())>,
@@ -55,12 +56,12 @@ impl Submitter {
         F: for<'scope> FnOnce(&'scope Scope<'scope, 'env>) -> R,
     {
         let scope = Scope {
-            engine: &self.engine,
+            executor: &self.executor,
             jobs: Arc::new(JobSet::new()),
             lifetimes: PhantomData,
         };
         let result = catch_panic(|| body(&scope));
-        let may_spin = self.engine.waiters_spin();
+        let may_spin = self.executor.waiters_spin();
         scope.jobs.finish(
             scope.hand(),
             || scope.invite(),
@@ -69,7 +70,7 @@ impl Submitter {
 
         let mut unjoined = scope.jobs.unclaimed_panics();
         let result = result.and_then(|value| unjoined.next().map_or(Ok(value), Err));
-        unjoined.for_each(|payload| self.engine.settings.hooks.panics.report(payload));
+        unjoined.for_each(|payload| self.executor.panics().report(payload));
         result.unwrap_or_else(|payload| resume_unwind(payload))
     }
 }
@@ -98,17 +99,17 @@ impl<'scope> Scope<'scope, '_> {
         ScopedJoinHandle {
             receipt,
             jobs,
-            engine: self.engine,
+            executor: self.executor,
         }
     }
 
     #[inline]
     fn hand(&self) -> Hand {
-        Hand::of(context::worker_index(self.engine.id))
+        Hand::of(self.executor.worker_index())
     }
 
     fn invite(&self) {
-        self.engine.invite(&self.jobs);
+        crate::fork::invitation::invite(self.executor, &self.jobs);
     }
 }
 
@@ -116,7 +117,7 @@ impl<'scope> Scope<'scope, '_> {
 pub struct ScopedJoinHandle<'scope, T> {
     receipt: JoinSide<'scope, Result<T, PanicKey>>,
     jobs: &'scope JobSet,
-    engine: &'scope Engine,
+    executor: &'scope Executor,
 }
 
 impl<T> ScopedJoinHandle<'_, T> {
@@ -126,10 +127,10 @@ impl<T> ScopedJoinHandle<'_, T> {
     ///
     /// If the task panicked. The scope then does not resume that panic.
     pub fn join(mut self) -> Result<T, JoinError> {
-        self.receipt.run_in_place(&Runner::Holder);
+        self.receipt.run_in_place(&Runner::Holder, &|| ());
         wait(
             self.receipt.latch(),
-            self.engine.waiters_spin(),
+            self.executor.waiters_spin(),
             Duration::MAX,
         );
         settle(self.receipt.take_outcome())?
@@ -139,7 +140,7 @@ impl<T> ScopedJoinHandle<'_, T> {
     /// Whether `join` would return at once.
     #[must_use]
     pub fn is_finished(&self) -> bool {
-        self.receipt.latch().get().is_some()
+        self.receipt.latch().is_set()
     }
 }
 

@@ -2,14 +2,13 @@
 
 use super::error::Rejected;
 use super::handle::JoinHandle;
-use crate::engine::Engine;
-use crate::engine::refusal::{Admission, Refusal};
+use crate::sched::Executor;
+use crate::sched::refusal::{Admission, Refusal};
 use crate::sys::Instant;
 use crate::task::cell::{EmptyCell, Runnable};
 use crate::task::inline::Task;
 use std::ops::ControlFlow::{Break, Continue};
 use std::panic::{RefUnwindSafe, UnwindSafe};
-use std::sync::Arc;
 use std::time::Duration;
 
 /// Runs tasks on a [`Pool`](crate::Pool). It is cheap to clone, and does not keep the pool running.
@@ -26,7 +25,7 @@ use std::time::Duration;
 /// [`map`](Self::map) and [`try_map`](Self::try_map).
 #[derive(Clone)]
 pub struct Submitter {
-    pub(super) engine: Arc<Engine>,
+    pub(super) executor: Executor,
 }
 
 // A panic in user code leaves the pool whole.
@@ -52,14 +51,14 @@ impl Submitter {
     /// ```
     #[inline]
     pub fn execute<F: FnOnce() + Send + 'static>(&self, f: F) -> Result<(), Rejected<F>> {
-        self.detached(self.engine.execute(self.without_handle(f)))
+        self.detached(self.executor.execute(self.without_handle(f)))
     }
 
     /// Like [`execute`](Self::execute), but never waits for room and ignores the policy.
     ///
     /// On a prestarted, fixed-size [`Spin`](crate::IdleStrategy::Spin) pool, with a closure that
     /// [`fits_inline`](crate::fits_inline), it takes no lock, allocates nothing and makes no system
-    /// call.
+    /// call, on the conditions that the guide gives.
     ///
     /// # Errors
     ///
@@ -74,7 +73,7 @@ impl Submitter {
     /// ```
     #[inline]
     pub fn try_execute<F: FnOnce() + Send + 'static>(&self, f: F) -> Result<(), Rejected<F>> {
-        self.detached(self.engine.offer(self.without_handle(f)))
+        self.detached(self.executor.offer(self.without_handle(f)))
     }
 
     /// Like [`execute`](Self::execute), but waits up to `timeout` for room whatever the policy.
@@ -95,7 +94,7 @@ impl Submitter {
         timeout: Duration,
     ) -> Result<(), Rejected<F>> {
         self.detached(
-            self.engine
+            self.executor
                 .offer_until(self.without_handle(f), || Instant::now() + timeout),
         )
     }
@@ -103,8 +102,8 @@ impl Submitter {
     /// Like [`execute`](Self::execute), but waits for room without blocking a thread, whatever the
     /// policy, under any runtime.
     ///
-    /// Dropping the future before it is ready drops `f` unrun. A waiting future has its turn
-    /// reserved, so poll it or drop it.
+    /// Dropping the future before it is ready drops `f` unrun. A waiting future has room
+    /// reserved when its turn comes, until a worker has nothing else to do.
     ///
     /// # Errors
     ///
@@ -120,7 +119,7 @@ impl Submitter {
         &self,
         f: F,
     ) -> Result<(), Rejected<F>> {
-        let wait = match self.engine.offer_async(self.without_handle(f)) {
+        let wait = match self.executor.offer_async(self.without_handle(f)) {
             Continue(wait) => wait,
             Break(settled) => return self.detached(settled),
         };
@@ -141,7 +140,7 @@ impl Submitter {
     /// ```
     #[inline]
     pub fn try_handoff<F: FnOnce() + Send + 'static>(&self, f: F) -> Result<(), Rejected<F>> {
-        self.detached(self.engine.hand_off(self.without_handle(f)))
+        self.detached(self.executor.hand_off(self.without_handle(f)))
     }
 
     /// [`execute`](Self::execute) with a handle for the result, at the cost of one allocation.
@@ -161,7 +160,7 @@ impl Submitter {
         F: FnOnce() -> T + Send + 'static,
         T: Send + 'static,
     {
-        self.submit_by(f, |task| self.engine.execute(task))
+        self.submit_by(f, |task| self.executor.execute(task))
     }
 
     /// [`try_execute`](Self::try_execute) with a handle for the result.
@@ -175,7 +174,7 @@ impl Submitter {
         F: FnOnce() -> T + Send + 'static,
         T: Send + 'static,
     {
-        self.submit_by(f, |task| self.engine.offer(task))
+        self.submit_by(f, |task| self.executor.offer(task))
     }
 
     /// [`execute_timeout`](Self::execute_timeout) with a handle for the result.
@@ -194,7 +193,7 @@ impl Submitter {
         T: Send + 'static,
     {
         self.submit_by(f, |task| {
-            self.engine.offer_until(task, || Instant::now() + timeout)
+            self.executor.offer_until(task, || Instant::now() + timeout)
         })
     }
 
@@ -217,7 +216,7 @@ impl Submitter {
         T: Send + 'static,
     {
         let (task, handle) = self.start_or_hold(f);
-        let wait = match task.map_or(Break(Ok(())), |task| self.engine.offer_async(task)) {
+        let wait = match task.map_or(Break(Ok(())), |task| self.executor.offer_async(task)) {
             Continue(wait) => wait,
             Break(settled) => return self.joinable(settled, handle),
         };
@@ -226,7 +225,7 @@ impl Submitter {
 
     #[inline]
     fn without_handle<F: FnOnce() + Send + 'static>(&self, f: F) -> Task {
-        Task::from_closure(f, &self.engine.arena)
+        Task::from_closure(f, self.executor.arena())
     }
 
     #[inline]
@@ -250,18 +249,21 @@ impl Submitter {
         F: FnOnce() -> T + Send + 'static,
         T: Send + 'static,
     {
-        let engine = &self.engine;
+        let executor = &self.executor;
         // In no arena: a handle may be kept for ever, and would keep a whole chunk.
-        let cell = EmptyCell::new(engine.settings.hooks.panics.clone(), None);
+        let cell = EmptyCell::new(executor.panics().clone(), None);
         if EmptyCell::<F, T>::CAN_START {
-            if let Some(worker) = engine.claim_top_spinner() {
-                let (started, receipt) = cell.start(f);
+            if let Some(worker) = executor.claim_top_spinner() {
+                let (started, result) = cell.start(f);
                 worker.deliver(Task::new(started));
-                return (None, JoinHandle::new(receipt, engine));
+                return (None, JoinHandle::started(result, executor));
             }
         }
-        let (ticket, receipt) = cell.hold(f);
-        (Some(Task::new(ticket)), JoinHandle::new(receipt, engine))
+        let (runnable, result) = cell.hold(f);
+        (
+            Some(Task::new(runnable)),
+            JoinHandle::queued(result, executor),
+        )
     }
 
     #[inline]
@@ -290,7 +292,7 @@ impl Submitter {
 
     #[cold]
     fn hand_back<F>(&self, refusal: Refusal, unerase: impl FnOnce(Task) -> F) -> Rejected<F> {
-        self.engine.count_rejection();
+        self.executor.count_rejection();
         Rejected::new(refusal.reason, unerase(refusal.task))
     }
 }

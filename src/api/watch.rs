@@ -1,9 +1,9 @@
 //! Looking at a pool, and waiting for it.
 
 use super::submitter::Submitter;
-use crate::engine::context;
-use crate::engine::stats::Stats;
-use crate::raw::control::Phase;
+use crate::lifecycle::control::Phase;
+use crate::sched::stats::Stats;
+use crate::sys::Instant;
 use std::fmt;
 use std::time::Duration;
 
@@ -35,7 +35,7 @@ impl Submitter {
     /// ```
     #[must_use]
     pub fn state(&self) -> PoolState {
-        match self.engine.snapshot().phase() {
+        match self.executor.control().phase() {
             Phase::Running => PoolState::Running,
             Phase::Closing | Phase::Draining => PoolState::Draining,
             Phase::Stopping => PoolState::Stopping,
@@ -54,25 +54,25 @@ impl Submitter {
     /// ```
     #[must_use]
     pub fn stats(&self) -> Stats {
-        self.engine.stats()
+        self.executor.stats()
     }
 
     /// How many workers stay while idle.
     #[must_use]
     pub fn core_threads(&self) -> usize {
-        self.engine.snapshot().core()
+        self.executor.control().core()
     }
 
     /// The most workers at once.
     #[must_use]
     pub fn max_threads(&self) -> usize {
-        self.engine.snapshot().max()
+        self.executor.control().max()
     }
 
     /// How many tasks the queue holds.
     #[must_use]
     pub fn queue_capacity(&self) -> usize {
-        self.engine.settings.queue_capacity
+        self.executor.inlet().queue.capacity()
     }
 
     /// Blocks until no task is queued or running. All threads that wait at that moment return.
@@ -84,14 +84,27 @@ impl Submitter {
     #[track_caller]
     pub fn wait_idle(&self) {
         self.forbid_on_own_worker("wait_idle");
-        self.engine.wait_idle();
+        self.executor.wait_idle(Instant::NEVER);
+    }
+
+    /// Like [`wait_idle`](Self::wait_idle), but gives up after `timeout`. Says whether it saw no task
+    /// queued or running.
+    ///
+    /// # Panics
+    ///
+    /// As for `wait_idle`.
+    #[must_use]
+    #[track_caller]
+    pub fn wait_idle_timeout(&self, timeout: Duration) -> bool {
+        self.forbid_on_own_worker("wait_idle_timeout");
+        self.executor.wait_idle(Instant::now() + timeout)
     }
 
     /// Wakes workers now and keeps them spinning for `time`, ahead of a burst. It stays within
     /// [`max_spinners`](crate::Builder::max_spinners), and does nothing under
     /// [`IdleStrategy::Park`](crate::IdleStrategy::Park).
     pub fn keep_hot(&self, time: Duration) {
-        self.engine.keep_hot(time);
+        self.executor.keep_hot(Instant::now() + time);
     }
 
     /// The calling worker's index, or `None` off this pool's workers. Indices are unique among live
@@ -106,13 +119,13 @@ impl Submitter {
     /// ```
     #[must_use]
     pub fn current_thread_index(&self) -> Option<usize> {
-        context::worker_index(self.engine.id)
+        self.executor.worker_index()
     }
 
     #[track_caller]
     pub(super) fn forbid_on_own_worker(&self, call: &str) {
         assert!(
-            !context::holds_up(self.engine.id),
+            !self.executor.is_held_up_by_caller(),
             "`{call}` on the pool's own worker would wait for itself for ever; call it from another thread"
         );
     }

@@ -4,11 +4,9 @@ use crate::sync::waiter::{Waiter, own_parker};
 use crate::sys::{Acquire, AtomicU32, Instant, Mutex, Relaxed, Release, lock};
 use std::mem;
 use std::sync::Arc;
-use std::task::Waker;
 
 const SET: u32 = 1;
 const WATCHED: u32 = 2;
-const SETTER_SHIFT: u32 = 2;
 
 /// Setting and watching are read-modify-writes on one word, so either the setter sees the watcher
 /// or the watcher sees the latch set. If nobody sleeps, nobody locks.
@@ -26,51 +24,32 @@ struct Watchers {
     rest: Option<Box<Watchers>>,
 }
 
-/// Proof that a latch is set.
-pub(crate) struct Set {
-    /// The worker that set it, if a worker did.
-    pub(crate) worker: Option<usize>,
-}
-
 impl Latch {
     #[inline]
-    pub(crate) fn get(&self) -> Option<Set> {
+    pub(crate) fn is_set(&self) -> bool {
         // Acquire, from `set`: what the setter wrote first is visible.
-        let state = self.state.load(Acquire);
-        (state & SET != 0).then(|| Set {
-            worker: ((state >> SETTER_SHIFT) as usize).checked_sub(1),
-        })
+        self.state.load(Acquire) & SET != 0
     }
 
-    /// Sets the latch and wakes the waiting threads. A future's waker is user code, and is left to
-    /// the caller.
+    /// Sets the latch, and gives `wake` each waiter, outside the lock.
     #[inline]
-    #[must_use]
-    pub(crate) fn set(&self, worker: Option<usize>) -> Option<Waker> {
-        let setter = worker.map_or(0, |index| index as u32 + 1);
-        // Release, to `get`.
-        let before = self.state.swap(setter << SETTER_SHIFT | SET, Release);
-        if before & WATCHED == 0 {
-            None
-        } else {
-            self.release_watchers()
+    pub(crate) fn set(&self, wake: impl Fn(Waiter)) {
+        // Release, to `is_set`.
+        if self.state.swap(SET, Release) & WATCHED != 0 {
+            self.release_watchers(&wake);
         }
     }
 
     #[cold]
-    fn release_watchers(&self) -> Option<Waker> {
-        let (mut next, mut future) = (Some(mem::take(&mut *lock(&self.watchers))), None);
+    fn release_watchers(&self, wake: &dyn Fn(Waiter)) {
+        let mut next = Some(mem::take(&mut *lock(&self.watchers)));
         while let Some(Watchers { first, rest }) = next {
-            match first {
-                Some(Waiter::Future(waker)) => future = Some(waker),
-                thread => thread.into_iter().for_each(Waiter::wake),
-            }
+            first.into_iter().for_each(wake);
             next = rest.map(|rest| *rest);
         }
-        future
     }
 
-    /// Has `waiter` woken when the latch is set. Check [`get`](Self::get) afterwards.
+    /// Has `waiter` woken when the latch is set. Check [`is_set`](Self::is_set) afterwards.
     pub(crate) fn watch(&self, waiter: Waiter) {
         let mut watchers = lock(&self.watchers);
         // The lock orders this before `release_watchers`, if that is still to come.
@@ -84,14 +63,14 @@ impl Latch {
         drop(unused);
     }
 
-    /// Sleeps until the latch is set or `deadline` passes.
-    pub(crate) fn wait_until(&self, deadline: Instant) -> Option<Set> {
+    /// Sleeps until the latch is set or `deadline` passes, and says whether it is set.
+    pub(crate) fn wait_until(&self, deadline: Instant) -> bool {
         let parker = own_parker();
         self.watch(Waiter::Thread(Arc::clone(&parker)));
         loop {
-            let set = self.get();
-            if set.is_some() || deadline.has_passed() {
-                return set;
+            let is_set = self.is_set();
+            if is_set || deadline.has_passed() {
+                return is_set;
             }
             parker.park_until(deadline);
         }

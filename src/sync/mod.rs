@@ -3,5 +3,6 @@
 #![forbid(unsafe_code)]
 
 pub(crate) mod latch;
+pub(crate) mod spin;
 pub(crate) mod wait_list;
 pub(crate) mod waiter;

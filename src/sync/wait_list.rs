@@ -1,110 +1,48 @@
-//! A first-come, first-served line of threads and futures.
+//! Threads and futures that wait for the same event.
 //!
-//! A waiter enlists and then checks its condition; a notifier changes the condition, fences, and
-//! checks for sleepers. One sees the other, so no wake is lost, and with nobody in line a notifier
-//! takes no lock.
+//! A waiter registers and then checks its condition; a notifier changes the condition and then wakes
+//! the list. Both take the list's lock, so no wake is lost.
 
-use crate::sync::waiter::{Waiter, own_parker};
-use crate::sys::{AtomicUsize, Instant, Mutex, Relaxed, SeqCst, fence, lock};
+use super::waiter::{Waiter, own_parker};
+use crate::sys::{Instant, Mutex, lock};
 use crate::task::hooks::PanicSink;
-use std::collections::VecDeque;
-use std::ops::Range;
+use std::collections::BTreeMap;
+use std::future::poll_fn;
+use std::mem;
 use std::sync::Arc;
+use std::task::Poll;
 
 #[derive(Default)]
-pub(crate) struct WaitList {
-    line: Mutex<Line>,
-    /// Copies of the line's length and of its count of sleepers, for readers without the lock.
-    len: AtomicUsize,
-    sleepers: AtomicUsize,
-}
+pub(crate) struct WaitList(Mutex<Waiters>);
 
 #[derive(Default)]
-struct Line {
-    /// By rising number. A woken entry keeps its place, with no waiter, until its owner leaves.
-    entries: VecDeque<(u64, Option<Waiter>)>,
-    next_number: u64,
-    sleepers: usize,
+struct Waiters {
+    by_key: BTreeMap<u64, Waiter>,
+    next_key: u64,
 }
 
-impl Line {
-    fn position(&self, number: u64) -> usize {
-        self.entries.partition_point(|entry| entry.0 < number)
-    }
-
-    fn first_numbers(&self, count: usize) -> Range<u64> {
-        0..self
-            .entries
-            .get(count)
-            .map_or(self.next_number + 1, |entry| entry.0)
-    }
-
-    /// Takes the first sleeper in `numbers`, and moves their start past it.
-    fn call_next(&mut self, numbers: &mut Range<u64>) -> Option<Waiter> {
-        let rest = self.entries.range_mut(self.position(numbers.start)..);
-        let mut candidates = rest.take_while(|entry| entry.0 < numbers.end);
-        let (number, waiter) = candidates.find(|entry| entry.1.is_some())?;
-        numbers.start = *number + 1;
-        self.sleepers -= 1;
-        waiter.take()
-    }
-}
-
-/// How a waiter stood when it enlisted.
-pub(crate) struct Standing {
-    pub(crate) ahead: usize,
-    /// It was woken since it last enlisted.
-    pub(crate) called: bool,
+/// One waiter's entry, removed on drop.
+struct Registration<'a> {
+    list: &'a WaitList,
+    key: Option<u64>,
 }
 
 impl WaitList {
-    /// A place in this line, not yet taken.
-    pub(crate) fn place(&self) -> Place<'_> {
-        Place {
-            list: self,
-            number: None,
-        }
-    }
-
-    #[inline]
-    pub(crate) fn len(&self) -> usize {
-        self.len.load(Relaxed)
-    }
-
-    /// Whether anyone in line has yet to be woken.
-    #[inline]
-    pub(crate) fn has_sleepers(&self) -> bool {
-        self.sleepers.load(Relaxed) > 0
-    }
-
-    pub(crate) fn has_sleeper_in_first(&self, count: usize) -> bool {
-        lock(&self.line)
-            .entries
-            .iter()
-            .take(count)
-            .any(|entry| entry.1.is_some())
-    }
-
-    /// Wakes those among the first `count` that sleep, one by one outside the lock.
-    #[cold]
-    pub(crate) fn wake_first(&self, count: usize, panics: &PanicSink) {
-        let mut numbers = lock(&self.line).first_numbers(count);
-        while let Some(waiter) = self.edit(|line| line.call_next(&mut numbers)) {
+    /// Wakes every waiter, outside the lock.
+    pub(crate) fn wake_all(&self, panics: &PanicSink) {
+        let waiters = mem::take(&mut lock(&self.0).by_key);
+        for waiter in waiters.into_values() {
             panics.contain(|| waiter.wake());
         }
-    }
-
-    pub(crate) fn wake_all(&self, panics: &PanicSink) {
-        self.wake_first(usize::MAX, panics);
     }
 
     /// Sleeps until `done`, whose every change is followed by [`wake_all`](Self::wake_all), or
     /// until `deadline`. Returns `done`.
     pub(crate) fn block_until(&self, deadline: Instant, done: impl Fn() -> bool) -> bool {
         let parker = own_parker();
-        let mut place = self.place();
+        let mut registration = self.registration();
         loop {
-            place.enlist(Waiter::Thread(Arc::clone(&parker)));
+            registration.renew(Waiter::Thread(Arc::clone(&parker)));
             let done = done();
             if done || deadline.has_passed() {
                 return done;
@@ -113,70 +51,45 @@ impl WaitList {
         }
     }
 
-    fn edit<R>(&self, change: impl FnOnce(&mut Line) -> R) -> R {
-        let mut line = lock(&self.line);
-        let changed = change(&mut line);
-        self.len.store(line.entries.len(), Relaxed);
-        self.sleepers.store(line.sleepers, Relaxed);
-        changed
-    }
-}
-
-/// One waiter's place in a [`WaitList`], given up on drop.
-pub(crate) struct Place<'a> {
-    list: &'a WaitList,
-    number: Option<u64>,
-}
-
-impl Place<'_> {
-    /// Joins the line, or keeps the place and asks to be woken again.
-    pub(crate) fn enlist(&mut self, waiter: Waiter) -> Standing {
-        let (standing, _replaced) = self.list.edit(|line| {
-            let newcomer = self.number.is_none();
-            if newcomer {
-                line.next_number += 1;
-                line.entries.push_back((line.next_number, None));
+    /// Like [`block_until`](Self::block_until), for a future.
+    pub(crate) async fn wait_until(&self, done: impl Fn() -> bool) {
+        let mut registration = self.registration();
+        poll_fn(move |cx| {
+            registration.renew(Waiter::Future(cx.waker().clone()));
+            if done() {
+                Poll::Ready(())
+            } else {
+                Poll::Pending
             }
-            let ahead = line.position(*self.number.get_or_insert(line.next_number));
-            let replaced = line.entries[ahead].1.replace(waiter);
-            line.sleepers += usize::from(replaced.is_none());
-            (
-                Standing {
-                    ahead,
-                    called: !newcomer && replaced.is_none(),
-                },
-                replaced,
-            )
-        });
-        // Pairs with the notifier's fence before `has_sleepers`.
-        fence(SeqCst);
-        standing
-    }
-
-    /// Whether it was woken since it last enlisted.
-    pub(crate) fn was_called(&self) -> bool {
-        let line = lock(&self.list.line);
-        self.number
-            .is_some_and(|number| line.entries[line.position(number)].1.is_none())
-    }
-
-    pub(crate) fn is_taken(&self) -> bool {
-        self.number.is_some()
-    }
-
-    /// Leaves the line, and returns the waiter if it was never woken.
-    pub(crate) fn leave(&mut self) -> Option<Waiter> {
-        let number = self.number.take()?;
-        self.list.edit(|line| {
-            let waiter = line.entries.remove(line.position(number))?.1;
-            line.sleepers -= usize::from(waiter.is_some());
-            waiter
         })
+        .await;
+    }
+
+    fn registration(&self) -> Registration<'_> {
+        Registration {
+            list: self,
+            key: None,
+        }
     }
 }
 
-impl Drop for Place<'_> {
+impl Registration<'_> {
+    fn renew(&mut self, waiter: Waiter) {
+        let mut waiters = lock(&self.list.0);
+        waiters.next_key += 1;
+        let key = *self.key.get_or_insert(waiters.next_key);
+        let replaced = waiters.by_key.insert(key, waiter);
+        // Dropping a waker runs user code.
+        drop(waiters);
+        drop(replaced);
+    }
+}
+
+impl Drop for Registration<'_> {
     fn drop(&mut self) {
-        self.leave();
+        if let Some(key) = self.key {
+            let removed = lock(&self.list.0).by_key.remove(&key);
+            drop(removed);
+        }
     }
 }

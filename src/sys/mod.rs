@@ -12,8 +12,8 @@ mod backend;
 
 pub(crate) use backend::{
     AtomicBool, AtomicU32, AtomicU64, AtomicUsize, Backoff, BoundedQueue, MODELLED, Mutex, Parker,
-    UnboundedQueue, UnsafeCell, catch_panic, fence, fence_after_rmw, has_ended,
-    has_failed as model_has_failed, parallelism, per_thread, thread, wake_count,
+    UnsafeCell, catch_panic, fence, fence_after_rmw, has_ended, has_failed as model_has_failed,
+    parallelism, per_thread, thread,
 };
 pub(crate) use cpus::{CpuSet, Placement, current_cpu};
 pub(crate) use crossbeam_utils::CachePadded;

@@ -2,13 +2,14 @@
 //!
 //! The pool holds a [`Runnable`] and the user a [`JoinSide`]. A worker, a joiner and a canceller may
 //! all reach for the closure. One read-modify-write on `claim` picks the winner, who has `stage` to
-//! itself until it sets the latch. From then on `stage` belongs to the receipt.
+//! itself until it sets the latch. From then on `stage` belongs to the join side.
 //!
 //! A task that goes straight to a spinning worker is [`Started`] from the first. Its closure travels
 //! in the mailbox, so it begins without waiting for the cell's cache line.
 
 use super::pair::{Half, Whole};
 use crate::sync::latch::Latch;
+use crate::sync::waiter::Waiter;
 use crate::sys::{AtomicU32, Relaxed, UnsafeCell};
 use crate::task::arena::{Arena, ArenaBox};
 use crate::task::hooks::{PanicSink, UnclaimedPanic};
@@ -18,11 +19,12 @@ use std::mem::{self, MaybeUninit};
 
 /// Somebody has taken the closure.
 const TAKEN: u32 = 1;
-/// The ticket has left the pool, so a joiner may not run it.
+/// The runnable has left the pool, so a joiner may not run it.
 const WITHDRAWN: u32 = 2;
 
 pub(crate) enum Failure {
     Cancelled,
+    Expired,
     Panicked(Box<UnclaimedPanic>),
 }
 
@@ -54,7 +56,7 @@ impl<F: FnOnce() -> T, T> Cell<F, T> {
 
     /// # Safety
     ///
-    /// `stage` is the caller's: it won the claim and has not set the latch, or it holds the receipt
+    /// `stage` is the caller's: it won the claim and has not set the latch, or it holds the join side
     /// exclusively and has seen the latch set.
     #[inline]
     unsafe fn replace(&self, stage: Stage<F, T>) -> Stage<F, T> {
@@ -62,29 +64,46 @@ impl<F: FnOnce() -> T, T> Cell<F, T> {
         self.stage.with_mut(|cell| unsafe { cell.replace(stage) })
     }
 
-    /// Takes the closure, unless it is taken or any of `barred` is set.
+    /// Takes the closure, unless it is taken. Also says whether the task was still in the pool.
     #[inline]
-    fn try_take(&self, barred: u32) -> Option<(F, Completer<'_, F, T>)> {
+    fn try_take(&self) -> Option<(F, Completer<'_, F, T>, bool)> {
         // Relaxed: whoever can reach the cell has seen it built, and nothing has written `stage`.
-        let won = match barred {
-            0 => self.claim.swap(TAKEN, Relaxed) & TAKEN == 0,
-            _ => self
-                .claim
-                .compare_exchange(0, TAKEN, Relaxed, Relaxed)
-                .is_ok(),
-        };
+        let before = self.claim.swap(TAKEN, Relaxed);
+        if before & TAKEN != 0 {
+            return None;
+        }
         // SAFETY: this thread won the claim.
-        match won.then(|| unsafe { self.replace(Stage::Empty) })? {
-            Stage::Ready(closure) => Some((closure, Completer(self))),
+        Some((
+            unsafe { self.take_closure() },
+            Completer(self),
+            before & WITHDRAWN == 0,
+        ))
+    }
+
+    /// # Safety
+    ///
+    /// The caller has just won the claim.
+    #[inline]
+    unsafe fn take_closure(&self) -> F {
+        // SAFETY: the caller's promise.
+        match unsafe { self.replace(Stage::Empty) } {
+            Stage::Ready(closure) => closure,
             Stage::Done(_) | Stage::Empty => unreachable!("the closure is there until it is taken"),
         }
     }
 
-    #[inline]
-    fn run(&self, barred: u32, runner: &Runner<'_>) {
-        if let Some((closure, duty)) = self.try_take(barred) {
-            duty.resolve(self.call(closure, runner), runner);
+    /// Drops the closure and resolves the task as `failure`, unless it has started.
+    fn abort(&self, failure: Failure, on_leaving_queue: &dyn Fn()) -> bool {
+        let Some((closure, completer, was_in_pool)) = self.try_take() else {
+            return false;
+        };
+        if was_in_pool {
+            on_leaving_queue();
         }
+        // The handle resolves after the captures are gone, even if one of them panics.
+        self.panics.contain(|| drop(closure));
+        completer.resolve(Err(failure), &Runner::Holder);
+        true
     }
 
     #[inline]
@@ -102,7 +121,7 @@ impl<F: FnOnce() -> T, T> Cell<F, T> {
     }
 }
 
-/// Gives up the pool's half. If the receipt is gone, an outcome that it did not take is dropped.
+/// Gives up the pool's half. If the join side is gone, an outcome that it did not take is dropped.
 #[inline]
 fn release<F, T>(cell: Half<Cell<F, T>>, runner: &Runner<'_>) {
     if let Some(mut last) = cell.into_last() {
@@ -113,7 +132,7 @@ fn release<F, T>(cell: Half<Cell<F, T>>, runner: &Runner<'_>) {
     }
 }
 
-/// The claim's winner owes the receipt an outcome.
+/// The claim's winner owes the join side an outcome.
 #[must_use]
 struct Completer<'a, F, T>(&'a Cell<F, T>);
 
@@ -122,22 +141,27 @@ impl<F: FnOnce() -> T, T> Completer<'_, F, T> {
     fn resolve(self, outcome: Outcome<T>, runner: &Runner<'_>) {
         // SAFETY: only the claim's winner has a `Completer`, and it sets the latch below.
         mem::forget(unsafe { self.0.replace(Stage::Done(outcome)) });
-        let tally = runner.tally().inspect(|tally| tally.begin_finishing());
-        if let Some(waker) = self.0.latch.set(tally.map(|tally| tally.worker)) {
-            runner.clean_up(|| self.0.panics.contain(|| waker.wake()));
+        let worker = runner.worker();
+        if let Some(worker) = worker {
+            worker.begin_finishing();
         }
+        self.0.latch.set(|waiter| match (waiter, worker) {
+            (Waiter::Thread(joiner), Some(worker)) => worker.wake_later(joiner),
+            (waiter, _) => runner.clean_up(|| self.0.panics.contain(|| waiter.wake())),
+        });
     }
 }
 
 /// A cell with its closure's type erased.
 trait Completion<T>: Send + Sync {
     fn latch(&self) -> &Latch;
-    fn run_in_place(&self, runner: &Runner<'_>);
-    fn cancel(&self) -> bool;
+    fn is_queued(&self) -> bool;
+    fn run_in_place(&self, runner: &Runner<'_>, on_leaving_queue: &dyn Fn());
+    fn abort(&self, failure: Failure, on_leaving_queue: &dyn Fn()) -> bool;
 
     /// # Safety
     ///
-    /// The caller holds the receipt exclusively, and has seen the latch set.
+    /// The caller holds the join side exclusively, and has seen the latch set.
     unsafe fn take_outcome(&self) -> Option<Outcome<T>>;
 }
 
@@ -146,18 +170,25 @@ impl<F: FnOnce() -> T + Send, T: Send> Completion<T> for Cell<F, T> {
         &self.latch
     }
 
-    fn run_in_place(&self, runner: &Runner<'_>) {
-        self.run(WITHDRAWN, runner);
+    fn is_queued(&self) -> bool {
+        self.claim.load(Relaxed) == 0
     }
 
-    fn cancel(&self) -> bool {
-        let Some((closure, duty)) = self.try_take(0) else {
-            return false;
-        };
-        // The handle resolves after the captures are gone, even if one of them panics.
-        self.panics.contain(|| drop(closure));
-        duty.resolve(Err(Failure::Cancelled), &Runner::Holder);
-        true
+    fn run_in_place(&self, runner: &Runner<'_>, on_leaving_queue: &dyn Fn()) {
+        if self
+            .claim
+            .compare_exchange(0, TAKEN, Relaxed, Relaxed)
+            .is_ok()
+        {
+            on_leaving_queue();
+            // SAFETY: this thread won the claim.
+            let closure = unsafe { self.take_closure() };
+            Completer(self).resolve(self.call(closure, runner), runner);
+        }
+    }
+
+    fn abort(&self, failure: Failure, on_leaving_queue: &dyn Fn()) -> bool {
+        self.abort(failure, on_leaving_queue)
     }
 
     unsafe fn take_outcome(&self) -> Option<Outcome<T>> {
@@ -169,7 +200,7 @@ impl<F: FnOnce() -> T + Send, T: Send> Completion<T> for Cell<F, T> {
     }
 }
 
-/// A cell that has neither a closure nor a receipt yet. Its claim is taken, and is its own.
+/// A cell that has neither a closure nor a join side yet. Its claim is taken, and is its own.
 pub(crate) struct EmptyCell<F, T>(ArenaBox<Whole<Cell<F, T>>>);
 
 impl<'a, F: FnOnce() -> T + Send + 'a, T: Send + 'a> EmptyCell<F, T> {
@@ -194,15 +225,15 @@ impl<'a, F: FnOnce() -> T + Send + 'a, T: Send + 'a> EmptyCell<F, T> {
     pub(crate) fn hold(mut self, closure: F) -> (Runnable<F, T>, JoinSide<'a, T>) {
         self.0.value.claim = AtomicU32::new(0);
         self.0.value.stage = UnsafeCell::new(Stage::Ready(closure));
-        let (cell, receipt) = self.split();
-        (Runnable(Some(cell)), receipt)
+        let (cell, join_side) = self.split();
+        (Runnable(Some(cell)), join_side)
     }
 
     #[inline]
     pub(crate) fn start(self, closure: F) -> (Started<F, T>, JoinSide<'a, T>) {
-        let (cell, receipt) = self.split();
+        let (cell, join_side) = self.split();
         let closure = MaybeUninit::new(closure);
-        (Started { closure, cell }, receipt)
+        (Started { closure, cell }, join_side)
     }
 
     #[inline]
@@ -236,16 +267,16 @@ impl<F: FnOnce() -> T + Send, T: Send> Job for Started<F, T> {
 pub(crate) struct Runnable<F: FnOnce() -> T + Send, T: Send>(Option<Half<Cell<F, T>>>);
 
 impl<F: FnOnce() -> T + Send, T: Send> Runnable<F, T> {
-    /// Takes back the closure of a refused task, whose receipt never reached the user.
+    /// Takes back the closure of a refused task, whose join side never reached the user.
     pub(crate) fn into_closure(mut self) -> F {
         let closure = self
             .0
             .take()
-            .and_then(|cell| cell.try_take(0).map(|(closure, _)| closure));
+            .and_then(|cell| cell.try_take().map(|(closure, ..)| closure));
         closure.expect("nobody else can reach a refused task")
     }
 
-    /// Runs a scoped task. Most have lost their receipt by now, which leaves nobody to race for the
+    /// Runs a scoped task. Most have lost their join side by now, which leaves nobody to race for the
     /// closure or to tell of the outcome. Unwinds only if the outcome's destructor does.
     #[inline]
     pub(crate) fn run_scoped(mut self) {
@@ -263,7 +294,10 @@ impl<F: FnOnce() -> T + Send, T: Send> Job for Runnable<F, T> {
     #[inline]
     fn run(mut self, runner: &Runner<'_>) {
         let Some(cell) = self.0.take() else { return };
-        cell.run(0, runner);
+        match cell.try_take() {
+            Some((closure, completer, _)) => completer.resolve(cell.call(closure, runner), runner),
+            None => runner.count_dead(),
+        }
         release(cell, runner);
     }
 
@@ -273,9 +307,15 @@ impl<F: FnOnce() -> T + Send, T: Send> Job for Runnable<F, T> {
             .is_none_or(|cell| cell.claim.load(Relaxed) & TAKEN != 0)
     }
 
-    fn withdraw(&self) {
+    fn withdraw(&self) -> bool {
+        let withdraw =
+            |cell: &Half<Cell<F, T>>| cell.claim.fetch_or(WITHDRAWN, Relaxed) & TAKEN == 0;
+        self.0.as_ref().is_some_and(withdraw)
+    }
+
+    fn expire(self) {
         if let Some(cell) = &self.0 {
-            cell.claim.fetch_or(WITHDRAWN, Relaxed);
+            cell.abort(Failure::Expired, &|| ());
         }
     }
 }
@@ -283,7 +323,7 @@ impl<F: FnOnce() -> T + Send, T: Send> Job for Runnable<F, T> {
 impl<F: FnOnce() -> T + Send, T: Send> Drop for Runnable<F, T> {
     fn drop(&mut self) {
         if let Some(cell) = &self.0 {
-            cell.cancel();
+            cell.abort(Failure::Cancelled, &|| ());
         }
     }
 }
@@ -297,21 +337,29 @@ impl<T> JoinSide<'_, T> {
         self.0.latch()
     }
 
-    /// Runs the task here, unless it has started or left the pool.
-    pub(crate) fn run_in_place(&self, runner: &Runner<'_>) {
-        self.0.run_in_place(runner);
+    /// Whether the task has neither started nor left the pool.
+    pub(crate) fn is_queued(&self) -> bool {
+        self.0.is_queued()
     }
 
-    /// Drops the closure and resolves the task as cancelled, unless it has started.
-    pub(crate) fn cancel(&self) -> bool {
-        self.0.cancel()
+    /// Runs the task here if it is queued. `on_leaving_queue` is called first, and must not unwind.
+    pub(crate) fn run_in_place(&self, runner: &Runner<'_>, on_leaving_queue: &dyn Fn()) {
+        self.0.run_in_place(runner, on_leaving_queue);
+    }
+
+    /// Drops the closure and resolves the task as `failure`, unless it has started. If it was
+    /// queued, `on_leaving_queue` is called first, and must not unwind.
+    pub(crate) fn abort(&self, failure: Failure, on_leaving_queue: &dyn Fn()) -> bool {
+        self.0.abort(failure, on_leaving_queue)
     }
 
     /// The outcome, once, after the latch is set.
     #[inline]
     pub(crate) fn take_outcome(&mut self) -> Option<Outcome<T>> {
-        self.latch().get()?;
-        // SAFETY: the latch is set, and a cell has one receipt, which `&mut` holds exclusively.
+        if !self.latch().is_set() {
+            return None;
+        }
+        // SAFETY: the latch is set, and a cell has one join side, which `&mut` holds exclusively.
         unsafe { self.0.take_outcome() }
     }
 }

@@ -24,6 +24,13 @@ impl PanicSink {
         }
     }
 
+    /// Drops values of the user's, and never unwinds.
+    pub(crate) fn drop_each<T>(&self, values: Vec<T>) {
+        values
+            .into_iter()
+            .for_each(|value| self.contain(|| drop(value)));
+    }
+
     /// Gives `payload` to `on_panic`, and never unwinds.
     #[cold]
     pub(crate) fn report(&self, payload: Payload) {

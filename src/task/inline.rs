@@ -37,8 +37,13 @@ pub(crate) trait Job: Send + Sized {
         false
     }
 
-    /// Prepares to leave the pool unrun.
-    fn withdraw(&self) {}
+    /// Prepares to leave the pool unrun, and says whether there is anything left to run.
+    fn withdraw(&self) -> bool {
+        true
+    }
+
+    /// Drops a withdrawn job that has waited too long.
+    fn expire(self) {}
 }
 
 /// A closure whose result nobody waits for.
@@ -64,11 +69,12 @@ impl<F: FnOnce() + Send> Job for Packed<F> {
 }
 
 /// Each function moves the job out of the storage that it is given. `review` withdraws it if
-/// asked, puts it back, and says whether it is spent.
+/// asked, puts it back, and says whether it is live.
 struct VTable {
     run: unsafe fn(*const Storage, &Runner<'_>),
     review: unsafe fn(*mut Storage, bool) -> bool,
-    drop: unsafe fn(*const Storage),
+    /// Expires the job if asked.
+    drop: unsafe fn(*const Storage, bool),
     type_id: fn() -> TypeId,
 }
 
@@ -80,16 +86,22 @@ impl VTable {
             review: |storage, withdraw| {
                 // SAFETY: as above.
                 let job = ManuallyDrop::new(unsafe { take::<J>(storage) });
-                if withdraw {
-                    job.withdraw();
-                }
-                let is_spent = job.is_spent();
+                let is_live = if withdraw {
+                    job.withdraw()
+                } else {
+                    !job.is_spent()
+                };
                 // SAFETY: the caller lends the storage for writing.
                 unsafe { storage.write(store(job)) };
-                is_spent
+                is_live
             },
-            // SAFETY: as above.
-            drop: |storage| drop(unsafe { take::<J>(storage) }),
+            drop: |storage, expire| {
+                // SAFETY: each caller gives up a storage that holds a `J`.
+                let job = unsafe { take::<J>(storage) };
+                if expire {
+                    job.expire();
+                }
+            },
             type_id: TypeId::of::<J>,
         }
     }
@@ -201,24 +213,31 @@ impl Task {
         unsafe { (task.vtable.run)(&task.storage, runner) }
     }
 
-    /// Takes the task out of the pool. `None` if there is nothing left to run.
-    pub(crate) fn withdraw(mut self) -> Option<Self> {
+    /// Takes the task out of the pool, and says whether there is anything left to run.
+    #[must_use]
+    pub(crate) fn withdraw(&mut self) -> bool {
         // SAFETY: the vtable matches the storage.
-        let is_spent = unsafe { (self.vtable.review)(&mut self.storage, true) };
-        (!is_spent).then_some(self)
+        unsafe { (self.vtable.review)(&mut self.storage, true) }
     }
 
     /// Whether running it would do nothing.
     pub(crate) fn is_spent(&mut self) -> bool {
         // SAFETY: the vtable matches the storage.
-        unsafe { (self.vtable.review)(&mut self.storage, false) }
+        !unsafe { (self.vtable.review)(&mut self.storage, false) }
+    }
+
+    /// Drops a withdrawn task, and tells its handle that it waited too long.
+    pub(crate) fn expire(self) {
+        let task = ManuallyDrop::new(self);
+        // SAFETY: the vtable matches the storage, and the task is disarmed before the call.
+        unsafe { (task.vtable.drop)(&task.storage, true) }
     }
 }
 
 impl Drop for Task {
     fn drop(&mut self) {
         // SAFETY: the vtable matches the storage, and every other way out disarms this one.
-        unsafe { (self.vtable.drop)(&self.storage) }
+        unsafe { (self.vtable.drop)(&self.storage, false) }
     }
 }
 

@@ -1,4 +1,4 @@
-//! What a flood of tiny tasks leaves behind: lingering workers, a lookout, spared sleepers.
+//! What a flood of tiny tasks leaves behind: searching workers, and sleepers that were left asleep.
 
 use handoff_pool::{IdleStrategy, Pool, Submitter};
 
@@ -51,7 +51,7 @@ fn admission_is_exact_after_a_flood() {
 }
 
 #[test]
-fn children_run_in_place_do_not_keep_a_worker_on_lookout() {
+fn children_run_in_place_hold_up_no_other_task() {
     watched(|| {
         let (pool, tally) = (Pool::new(2).unwrap(), Tally::new());
         let (inside, seen) = (pool.submitter(), tally.clone());

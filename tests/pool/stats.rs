@@ -27,8 +27,9 @@ fn every_counter_is_exact_after_wait_idle() {
     watched(|| {
         let (pool, gate) = busy(fixed(2, 3).on_full(OnFull::Reject));
         pool.execute(|| boom("task")).unwrap();
-        let _panicked = pool.submit(|| boom("task")).unwrap();
         assert!(pool.submit(|| ()).unwrap().cancel());
+        let _panicked = pool.submit(|| boom("task")).unwrap();
+        pool.execute(|| ()).unwrap();
         pool.execute(|| ()).unwrap_err();
         pool.try_handoff(|| ()).unwrap_err();
         pool.execute_timeout(|| (), BRIEF).unwrap_err();
@@ -39,8 +40,13 @@ fn every_counter_is_exact_after_wait_idle() {
         pool.wait_idle();
         let stats = pool.stats();
         assert_eq!((stats.threads, stats.idle_threads, stats.queued), (2, 2, 0));
-        assert_eq!((stats.completed, stats.panicked), (4, 2));
-        assert_eq!((stats.rejected, stats.handed_off), (3, 2));
+        assert_eq!(
+            (stats.completed, stats.panicked, stats.cancelled),
+            (5, 2, 1)
+        );
+        assert_eq!(stats.rejected, 3);
+        // The second may have found the first worker awake, and gone through the queue.
+        assert!((1..=2).contains(&stats.handed_off), "{stats:?}");
     });
 }
 

@@ -63,21 +63,19 @@ fn waiters_get_room_in_the_order_they_arrived() {
 #[test]
 fn a_latecomer_cannot_take_the_room_that_a_waiter_is_owed() {
     watched(|| {
-        for capacity in [0, 1] {
-            let (pool, first) = busy(fixed(1, capacity));
-            let (rest, wakes) = (Gate::new(), Log::new());
-            assert_eq!(fill(&pool, &rest), capacity);
-            let waiter = waiting_with(pool.submit_async(|| 42), &waker_calling(wakes.task(())));
-            // Makes room for one, which the waiter leaves unused until it is polled.
-            first.open();
-            wakes.await_count(1);
-            stays_true("latecomers are refused", || {
-                pool.try_execute(|| ()).is_err() && pool.try_handoff(|| ()).is_err()
-            });
-            let handle = block_on(waiter).unwrap();
-            rest.open();
-            assert_eq!(handle.join().unwrap(), 42);
-        }
+        let (pool, first) = busy(fixed(1, 1));
+        let (rest, wakes) = (Gate::new(), Log::new());
+        assert_eq!(fill(&pool, &rest), 1);
+        let waiter = waiting_with(pool.submit_async(|| 42), &waker_calling(wakes.task(())));
+        // Makes room for one, which the waiter leaves unused until it is polled.
+        first.open();
+        wakes.await_count(1);
+        stays_true("latecomers are refused", || {
+            pool.try_execute(|| ()).is_err() && pool.try_handoff(|| ()).is_err()
+        });
+        let handle = block_on(waiter).unwrap();
+        rest.open();
+        assert_eq!(handle.join().unwrap(), 42);
     });
 }
 

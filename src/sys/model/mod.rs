@@ -16,7 +16,7 @@ pub(crate) use atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize};
 pub(crate) use fence as fence_after_rmw;
 pub(crate) use locks::{Mutex, Parker};
 pub(crate) use loom::thread;
-pub(crate) use queue::{BoundedQueue, UnboundedQueue};
+pub(crate) use queue::BoundedQueue;
 
 /// Whether this build runs inside a loom model.
 pub(crate) const MODELLED: bool = true;
@@ -89,11 +89,6 @@ impl<T> UnsafeCell<T> {
         self.with_mut(|_| ());
         self.0.get_mut()
     }
-}
-
-/// Only a hint for pacing, which a model does without.
-pub(crate) fn wake_count() -> u32 {
-    0
 }
 
 /// loom can't tell, and a model has too few threads for it to matter.

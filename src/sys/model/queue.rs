@@ -1,4 +1,4 @@
-//! Stand-ins for crossbeam's queues, with no more ordering than the real ones give.
+//! A stand-in for crossbeam's `ArrayQueue`, with no more ordering than the real one gives.
 //!
 //! loom sees two counters. The values sit behind a std mutex that it cannot see, so the stand-in
 //! has no fence and no lock to hide a missing one of the pool's own.
@@ -39,20 +39,6 @@ impl<T> BoundedQueue<T> {
         Ok(())
     }
 
-    pub(crate) fn force_push(&self, mut value: T) -> Option<T> {
-        while let Err(refused) = self.push(value) {
-            value = refused;
-            // An RMW reads the latest count, and no other thread runs until the next operation.
-            self.popped.fetch_add(0, Acquire);
-            let mut values = self.values.lock().unwrap();
-            if values.len() == self.capacity {
-                values.push_back(value);
-                return values.pop_front();
-            }
-        }
-        None
-    }
-
     pub(crate) fn pop(&self) -> Option<T> {
         let advance = |popped| (popped < self.pushed.load(Acquire)).then_some(popped + 1);
         self.popped.fetch_update(Release, Acquire, advance).ok()?;
@@ -66,29 +52,5 @@ impl<T> BoundedQueue<T> {
 
     pub(crate) fn is_empty(&self) -> bool {
         self.len() == 0
-    }
-}
-
-pub(crate) struct UnboundedQueue<T>(BoundedQueue<T>);
-
-impl<T> UnboundedQueue<T> {
-    pub(crate) fn new() -> Self {
-        Self(BoundedQueue::new(usize::MAX))
-    }
-
-    pub(crate) fn push(&self, value: T) {
-        assert!(self.0.push(value).is_ok());
-    }
-
-    pub(crate) fn pop(&self) -> Option<T> {
-        self.0.pop()
-    }
-
-    pub(crate) fn len(&self) -> usize {
-        self.0.len()
-    }
-
-    pub(crate) fn is_empty(&self) -> bool {
-        self.0.is_empty()
     }
 }

@@ -9,8 +9,8 @@ use std::sync::LazyLock;
 use std::sync::atomic::{Ordering, compiler_fence};
 use std::time::Duration;
 
-pub(crate) use crossbeam_queue::{ArrayQueue as BoundedQueue, SegQueue as UnboundedQueue};
-pub(crate) use parker::{Parker, wake_count};
+pub(crate) use crossbeam_queue::ArrayQueue as BoundedQueue;
+pub(crate) use parker::Parker;
 pub(crate) use std::sync::Mutex;
 pub(crate) use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize, fence};
 pub(crate) use std::thread;

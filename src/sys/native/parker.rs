@@ -1,21 +1,13 @@
 //! One way to sleep, with or without a deadline.
 
 use super::futex;
-use crate::sys::{AcqRel, Acquire, AtomicU32, CachePadded, Instant, Mutex, Relaxed, Release, lock};
+use crate::sys::{AcqRel, Acquire, AtomicU32, Instant, Mutex, Relaxed, Release, lock};
 use std::thread::{self, Thread};
 
 const AWAKE: u32 = 0;
 const NOTIFIED: u32 = 1;
 const IN_FUTEX: u32 = 2;
 const IN_PARK: u32 = 3;
-
-static WAKES: CachePadded<AtomicU32> = CachePadded::new(AtomicU32::new(0));
-
-/// Changes each time that any pool in the process unparks a thread, whether or not it was asleep yet.
-#[inline]
-pub(crate) fn wake_count() -> u32 {
-    WAKES.load(Relaxed)
-}
 
 /// Puts one thread to sleep until another calls [`unpark`](Self::unpark). An early `unpark` is
 /// remembered, and a sleep may end for no reason, so callers loop on their own condition.
@@ -62,6 +54,5 @@ impl Parker {
             }
             _ => {}
         }
-        WAKES.fetch_add(1, Relaxed);
     }
 }

@@ -112,7 +112,7 @@ impl Case {
     }
 
     fn offer(&mut self, call: Call) {
-        if !self.model.predicts(call) {
+        if !self.model.predicts() {
             return;
         }
         let (id, gate) = (self.gates.len(), Gate::new());
@@ -157,7 +157,7 @@ impl Case {
     }
 
     fn cancel(&mut self) {
-        if let Some(task) = self.rng.choice(self.model.live_backlog()) {
+        if let Some(task) = self.rng.choice(self.model.backlog.clone()) {
             self.history.push(format!("cancel {task}"));
             assert!(self.handles[&task].cancel());
             self.model.cancel(task);
@@ -186,8 +186,7 @@ impl Case {
             self.model.shutdown();
         } else {
             self.history.push("shutdown_now".into());
-            let expected = self.model.live_backlog().len()..=self.model.backlog.len();
-            assert!(expected.contains(&self.pool.shutdown_now().len()));
+            assert_eq!(self.pool.shutdown_now().len(), self.model.backlog.len());
             self.model.shutdown_now();
         }
     }

@@ -49,7 +49,6 @@ pub struct Model {
     pub settings: Settings,
     pub running: Vec<TaskId>,
     pub backlog: VecDeque<TaskId>,
-    spilled: BTreeSet<TaskId>,
     shut_down: bool,
     /// No worker has become free since the pool was last wholly idle.
     rested: bool,
@@ -63,7 +62,6 @@ impl Model {
             settings,
             running: Vec::new(),
             backlog: VecDeque::new(),
-            spilled: BTreeSet::new(),
             shut_down: false,
             rested: true,
             view: View {
@@ -85,10 +83,9 @@ impl Model {
         self.shut_down
     }
 
-    /// While tasks are spilled, the pool may choose when the queue has room
-    /// again, and when to use a raised max.
-    pub fn predicts(&self, call: Call) -> bool {
-        self.spilled.is_empty() || call != Call::TrySubmit && self.view.threads >= self.settings.max
+    /// While tasks are spilled, the pool may choose when to use a raised max.
+    pub fn predicts(&self) -> bool {
+        self.backlog.len() <= self.settings.capacity || self.view.threads >= self.settings.max
     }
 
     /// Admission is exact only after `wait_idle`. At other times a worker that
@@ -124,7 +121,7 @@ impl Model {
             return self.refuse(task);
         } else if threads < eager_limit {
             self.grow_with(task);
-        } else if self.backlog.len() < capacity && self.spilled.is_empty() {
+        } else if self.backlog.len() < capacity {
             self.backlog.push_back(task);
         } else if threads < max {
             self.grow_with(task);
@@ -143,8 +140,9 @@ impl Model {
         self.settle();
     }
 
-    /// The task keeps its place until a worker reaches it.
+    /// The task's room is free at once.
     pub fn cancel(&mut self, task: TaskId) {
+        self.backlog.retain(|&other| other != task);
         self.view.dropped.insert(task);
     }
 
@@ -153,7 +151,7 @@ impl Model {
     pub fn resize(&mut self, core: usize, max: usize, threads_after: usize) {
         (self.settings.core, self.settings.max) = (core, max);
         if self.view.threads < max {
-            let wanted = core.min(self.running.len() + self.live_backlog().len());
+            let wanted = core.min(self.running.len() + self.backlog.len());
             assert!(
                 (wanted.max(self.view.threads)..=max).contains(&threads_after),
                 "{threads_after} threads"
@@ -173,14 +171,6 @@ impl Model {
         self.shutdown();
     }
 
-    /// The waiting tasks that have not been cancelled.
-    pub fn live_backlog(&self) -> Vec<TaskId> {
-        let waiting = self.backlog.iter().copied();
-        waiting
-            .filter(|task| !self.view.dropped.contains(task))
-            .collect()
-    }
-
     fn apply_policy(&mut self, task: TaskId) -> bool {
         match self.settings.policy {
             Policy::Reject => return self.refuse(task),
@@ -190,10 +180,7 @@ impl Model {
                 self.refuse(oldest);
                 self.backlog.push_back(task);
             }
-            Policy::Spill => {
-                self.spilled.insert(task);
-                self.backlog.push_back(task);
-            }
+            Policy::Spill => self.backlog.push_back(task),
         }
         true
     }
@@ -225,10 +212,7 @@ impl Model {
             let Some(task) = self.backlog.pop_front() else {
                 break;
             };
-            self.spilled.remove(&task);
-            if !self.view.dropped.contains(&task) {
-                self.start(task);
-            }
+            self.start(task);
         }
         if self.shut_down {
             self.view.threads = self.running.len();

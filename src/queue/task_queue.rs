@@ -1,0 +1,323 @@
+//! A first-in, first-out queue of tasks, in which only live tasks take room.
+//!
+//! Its front is a lock-free ring of exactly its capacity. Behind the ring is an overflow list, under
+//! a lock, for tasks that must get in though the ring is full: those that are spilled, and those
+//! that take the room of a *dead* entry, whose task was cancelled or run by its joiner. While the
+//! list has any, new tasks go behind them.
+//!
+//! A ring can't show its oldest task without giving it up. So a queue with a `max_wait` moves the
+//! whole ring into the list once it is full, and looks for expired tasks there.
+
+pub(crate) use super::ring::Entry;
+use super::ring::Ring;
+use crate::sys::{
+    Acquire, AtomicUsize, Backoff, CachePadded, Instant, MODELLED, Mutex, Relaxed, Release, SeqCst,
+    fence, fence_after_rmw, lock,
+};
+use crate::task::inline::Task;
+use crate::task::runner::DeadCount;
+use std::collections::VecDeque;
+use std::time::Duration;
+use std::{iter, mem};
+
+/// How many entries are worth taking the list's lock for.
+const BATCH: usize = if MODELLED { 1 } else { 64 };
+
+pub(crate) struct TaskQueue {
+    ring: Ring,
+    capacity: usize,
+    is_timed: bool,
+    expiry: Option<Box<Expiry>>,
+    /// The list's length, for readers without the lock. It stays above 0 while entries move between
+    /// the list and the ring.
+    overflow_len: AtomicUsize,
+    /// The length at which the list is next cleared of dead entries.
+    compact_at: AtomicUsize,
+    overflow: CachePadded<Overflow>,
+}
+
+#[derive(Default)]
+struct Overflow {
+    list: Mutex<VecDeque<Entry>>,
+    /// Dead entries, in the ring and in the list.
+    dead: DeadCount,
+}
+
+struct Expiry {
+    max_wait: Duration,
+    /// Threads that are using the ring without the lock.
+    visitors: CachePadded<AtomicUsize>,
+}
+
+/// Keeps the ring from being moved into the list.
+struct Visit<'a>(&'a Expiry);
+
+/// Whether a push respects the capacity.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Limit {
+    Capacity,
+    None,
+}
+
+impl TaskQueue {
+    pub(crate) fn new(capacity: usize) -> Self {
+        Self::with_times(capacity, false, None)
+    }
+
+    /// A queue that notes when each task came, if `is_timed` or there is a `max_wait`.
+    pub(crate) fn with_times(capacity: usize, is_timed: bool, max_wait: Option<Duration>) -> Self {
+        let is_timed = is_timed || max_wait.is_some();
+        let expiry = |max_wait| {
+            Box::new(Expiry {
+                max_wait,
+                visitors: CachePadded::default(),
+            })
+        };
+        Self {
+            ring: Ring::new(capacity, is_timed),
+            capacity,
+            is_timed,
+            expiry: max_wait.map(expiry),
+            overflow_len: AtomicUsize::new(0),
+            compact_at: AtomicUsize::new(BATCH + 1),
+            overflow: CachePadded::default(),
+        }
+    }
+
+    /// Adds a task, and then fences: the caller sees a worker that went idle without seeing it.
+    #[inline(always)]
+    pub(crate) fn push(&self, mut task: Task, limit: Limit) -> Result<(), Task> {
+        let since = self.now();
+        let visit = self.visit();
+        if !self.has_overflow() {
+            match self.ring.push(task, since) {
+                Ok(()) => {
+                    // Pairs with the fence of a worker that goes idle, stops searching or exits.
+                    fence_after_rmw(SeqCst);
+                    return Ok(());
+                }
+                Err(refused) => task = refused,
+            }
+        }
+        drop(visit);
+        self.push_to_list(Entry { task, since }, limit)
+    }
+
+    #[cold]
+    fn push_to_list(&self, entry: Entry, limit: Limit) -> Result<(), Task> {
+        // A plain full ring refuses without the lock, and so does one that has just gained room.
+        let is_plain = !self.has_overflow() && self.overflow.dead.get() == 0;
+        if limit == Limit::Capacity && is_plain && self.len() >= self.capacity {
+            return Err(entry.task);
+        }
+        if is_plain && self.expiry.is_none() && self.ring.len() < self.capacity {
+            return self.push(entry.task, limit);
+        }
+        self.edit_list(|list| {
+            if limit == Limit::Capacity && self.len() >= self.capacity {
+                return Err(entry.task);
+            }
+            list.push_back(entry);
+            Ok(())
+        })
+    }
+
+    /// Takes the oldest entry, and then fences: the caller sees a submitter that found no room.
+    #[inline(always)]
+    pub(crate) fn pop(&self) -> Option<Entry> {
+        let visit = self.visit();
+        if visit.is_none() || !self.has_overflow() {
+            if let Some(entry) = self.ring.pop() {
+                // Pairs with the fence in `Ticket::sleep`.
+                fence_after_rmw(SeqCst);
+                return Some(entry);
+            }
+        }
+        drop(visit);
+        if self.has_overflow() {
+            self.pop_from_list()
+        } else {
+            None
+        }
+    }
+
+    #[cold]
+    fn pop_from_list(&self) -> Option<Entry> {
+        self.edit_list(|list| {
+            // The ring may have filled since the caller looked, and its tasks are older.
+            if let Some(entry) = self.ring.pop() {
+                return Some(entry);
+            }
+            let oldest = list.pop_front();
+            if self.expiry.is_none() {
+                self.refill_ring(list);
+            }
+            oldest
+        })
+    }
+
+    /// Spares the next few pops the lock.
+    fn refill_ring(&self, list: &mut VecDeque<Entry>) {
+        for _ in 0..BATCH.min(self.capacity) {
+            let Some(Entry { task, since }) = list.pop_front() else {
+                break;
+            };
+            if let Err(task) = self.ring.push(task, since) {
+                return list.push_front(Entry { task, since });
+            }
+        }
+    }
+
+    /// Takes the oldest live task out of the pool. Dead entries before it are added to `dead`.
+    pub(crate) fn withdraw_oldest(&self, dead: &mut Vec<Task>) -> Option<Task> {
+        loop {
+            let mut task = self.pop()?.task;
+            if task.withdraw() {
+                return Some(task);
+            }
+            self.overflow.dead.remove(1);
+            dead.push(task);
+        }
+    }
+
+    /// Returns the list's dead entries if it has doubled since this last did, so that they can't
+    /// pile up behind busy workers. The caller says whether they were counted as dead.
+    #[inline]
+    pub(crate) fn compact(&self) -> Vec<Task> {
+        if self.overflow_len.load(Relaxed) < self.compact_at.load(Relaxed) {
+            return Vec::new();
+        }
+        self.edit_list(|list| {
+            let mut dead = Vec::new();
+            for _ in 0..list.len() {
+                let Some(mut entry) = list.pop_front() else {
+                    break;
+                };
+                if entry.task.is_spent() {
+                    dead.push(entry.task)
+                } else {
+                    list.push_back(entry)
+                }
+            }
+            self.compact_at.store(2 * list.len() + BATCH + 1, Relaxed);
+            dead
+        })
+    }
+
+    /// Takes out the entries that have waited too long.
+    pub(crate) fn take_expired(&self) -> Vec<Task> {
+        let Some(expiry) = &self.expiry else {
+            return Vec::new();
+        };
+        self.edit_list(|list| {
+            self.overflow_len.store(list.len().max(1), Relaxed);
+            // Pairs with the fence in `visit`: a later visitor leaves the ring alone.
+            fence(SeqCst);
+            let mut backoff = Backoff::default();
+            // Acquire, from a dropped `Visit`.
+            while expiry.visitors.load(Acquire) > 0 {
+                backoff.snooze();
+            }
+            let older = Vec::from_iter(iter::from_fn(|| self.ring.pop()));
+            older
+                .into_iter()
+                .rev()
+                .for_each(|entry| list.push_front(entry));
+
+            let now = Instant::now();
+            let count = list
+                .iter()
+                .take_while(|entry| self.is_expired(entry.since, now))
+                .count();
+            list.drain(..count).map(|entry| entry.task).collect()
+        })
+    }
+
+    /// When a full queue next gains room by itself. Call [`take_expired`](Self::take_expired) first.
+    pub(crate) fn next_expiry(&self) -> Instant {
+        let Some(expiry) = &self.expiry else {
+            return Instant::NEVER;
+        };
+        let oldest = lock(&self.overflow.list).front().map(|entry| entry.since);
+        match oldest {
+            Some(since) => since + expiry.max_wait + Duration::from_nanos(1),
+            None if self.capacity == 0 => Instant::NEVER,
+            None => Instant::now() + expiry.max_wait,
+        }
+    }
+
+    pub(crate) fn is_expired(&self, since: Instant, now: Instant) -> bool {
+        self.expiry
+            .as_ref()
+            .is_some_and(|expiry| now.since(since) > expiry.max_wait)
+    }
+
+    /// Reads the clock only if the queue keeps times.
+    #[inline]
+    pub(crate) fn now(&self) -> Instant {
+        if self.is_timed {
+            Instant::now()
+        } else {
+            Instant::default()
+        }
+    }
+
+    pub(crate) fn dead(&self) -> &DeadCount {
+        &self.overflow.dead
+    }
+
+    pub(crate) fn capacity(&self) -> usize {
+        self.capacity
+    }
+
+    /// How many live tasks wait.
+    pub(crate) fn len(&self) -> usize {
+        let entries = self.overflow_len.load(Relaxed) + self.ring.len();
+        entries.saturating_add_signed(-self.overflow.dead.get())
+    }
+
+    /// Whether there is no entry, live or dead.
+    #[inline]
+    pub(crate) fn is_empty(&self) -> bool {
+        // Entries move both ways between the list and the ring.
+        !self.has_overflow() && self.ring.is_empty() && !self.has_overflow()
+    }
+
+    #[inline]
+    pub(crate) fn has_overflow(&self) -> bool {
+        // Acquire, from `edit_list`: entries that have moved to the ring are seen there.
+        self.overflow_len.load(Acquire) > 0
+    }
+
+    #[inline]
+    fn visit(&self) -> Option<Visit<'_>> {
+        let expiry = self.expiry.as_deref()?;
+        expiry.visitors.fetch_add(1, Relaxed);
+        // Pairs with the fence in `take_expired`.
+        fence_after_rmw(SeqCst);
+        Some(Visit(expiry))
+    }
+
+    /// `edit` must run no user code, so it drops no task.
+    fn edit_list<T>(&self, edit: impl FnOnce(&mut VecDeque<Entry>) -> T) -> T {
+        let mut list = lock(&self.overflow.list);
+        let edited = edit(&mut list);
+        // Release, to `has_overflow`.
+        self.overflow_len.store(list.len(), Release);
+        if list.is_empty() && list.capacity() > 4 * BATCH {
+            self.compact_at.store(BATCH + 1, Relaxed);
+            drop(mem::take(&mut *list));
+        }
+        drop(list);
+        // The fence that `push` and `pop` promise.
+        fence(SeqCst);
+        edited
+    }
+}
+
+impl Drop for Visit<'_> {
+    fn drop(&mut self) {
+        // Release, to `take_expired`.
+        self.0.visitors.fetch_sub(1, Release);
+    }
+}

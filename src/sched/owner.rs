@@ -1,0 +1,160 @@
+//! What only a pool's owner does: start it, change it, and end it.
+
+use super::context::PoolId;
+use super::lane::{Inlet, Target};
+use super::settings::{IdleStrategy, LiveSettings, Settings};
+use super::{Executor, Scheduler, notify, supervise, termination, vacancy};
+use crate::idle::permits::{SpinPermits, process_permits};
+use crate::idle::workers::IdleWorkers;
+use crate::lifecycle::control::{Control, MAX_THREADS, Phase};
+use crate::queue::gate::Gate;
+use crate::queue::run_queue::RunQueue;
+use crate::sys::{Instant, MODELLED, SeqCst, fence};
+use crate::task::inline::Task;
+use crate::threads::registry::{StartError, ThreadSettings, Threads};
+use std::sync::Arc;
+use std::time::Duration;
+use std::{io, iter};
+
+#[derive(Clone)]
+pub(crate) struct Owner(Arc<Scheduler>);
+
+impl Owner {
+    /// A pool with no workers yet.
+    pub(crate) fn new(
+        settings: Settings,
+        live: LiveSettings,
+        threads: ThreadSettings,
+        control: Control,
+        inlet: Inlet,
+    ) -> Self {
+        process_permits().raise_limit(settings.process_cpus - 1);
+        // Under `Adaptive` the process's budget is the default cap, unless the workers are pinned.
+        let cap = settings.max_spinners.filter(|&cap| cap < MAX_THREADS);
+        let submitters = if MODELLED {
+            1
+        } else {
+            2 * settings.process_cpus
+        };
+        Self(Arc::new(Scheduler {
+            id: PoolId::unique(),
+            live,
+            control,
+            quiescence: Default::default(),
+            holds: Default::default(),
+            terminated: Default::default(),
+            inlet,
+            run_queue: RunQueue::new(),
+            gate: Gate::new(submitters),
+            arena: Default::default(),
+            idle: IdleWorkers::new(),
+            searchers: Default::default(),
+            spin_permits: cap.map(SpinPermits::new),
+            threads: Threads::new(threads, settings.hooks.panics.clone()),
+            thread_counts: Default::default(),
+            settings,
+        }))
+    }
+
+    /// The pool's own lane.
+    pub(crate) fn executor(&self) -> Executor {
+        Executor {
+            pool: Arc::clone(&self.0),
+            lane: None,
+        }
+    }
+
+    /// Starts the core workers if the settings ask for that, and returns when they are idle.
+    pub(crate) fn prestart(&self) -> io::Result<()> {
+        let pool = &self.0;
+        if !pool.settings.prestart {
+            return Ok(());
+        }
+        let started = supervise::start_core(pool, pool.control.load().core());
+        started.map_err(|error| StartError::into_io(Some(error)))?;
+        self.executor().wait_idle(Instant::NEVER);
+        if pool.thread_counts.has_failed_start() {
+            Err(StartError::into_io(None))
+        } else {
+            Ok(())
+        }
+    }
+
+    pub(crate) fn resize(&self, core: usize, max: usize) {
+        let pool = &self.0;
+        pool.control.resize(core, max);
+        // Sleepers may have a keep-alive to start or to stop.
+        pool.idle.interrupt_all();
+        // Idle workers in excess are sent to exit at once, so that none takes another task.
+        for _ in 0..pool.control.load().excess() {
+            let Some(worker) = notify::claim_listed(pool) else {
+                break;
+            };
+            worker.release();
+        }
+        supervise::top_up_core(pool, core);
+        for _ in 0..=pool.backlog() {
+            if !supervise::grow_for_backlog(pool) {
+                break;
+            }
+        }
+        vacancy::room_made(Target::own(pool));
+    }
+
+    pub(crate) fn set_idle(&self, strategy: IdleStrategy) {
+        self.0.live.set_idle(strategy);
+        self.0.idle.interrupt_all();
+    }
+
+    pub(crate) fn set_keep_alive(&self, keep_alive: Duration) {
+        self.0.live.set_keep_alive(keep_alive);
+        self.0.idle.interrupt_all();
+    }
+
+    /// Refuses outside tasks. Once the pool is idle, it closes.
+    pub(crate) fn close_when_idle(&self) {
+        self.refuse_from(Phase::Closing);
+        termination::check_idle(&self.0);
+    }
+
+    pub(crate) fn shutdown(&self) {
+        self.refuse_from(Phase::Draining);
+        termination::close(&self.0);
+    }
+
+    /// Returns the live tasks of the pool's own lane, oldest first.
+    pub(crate) fn shutdown_now(&self) -> Vec<Task> {
+        let pool = &self.0;
+        self.refuse_from(Phase::Stopping);
+        termination::close(pool);
+        let mut dead = Vec::new();
+        let tasks = iter::from_fn(|| pool.inlet.queue.withdraw_oldest(&mut dead)).collect();
+        termination::check_idle(pool);
+        termination::try_terminate(pool);
+        pool.settings.hooks.panics.drop_each(dead);
+        tasks
+    }
+
+    fn refuse_from(&self, phase: Phase) {
+        let pool = &self.0;
+        pool.control.advance(phase);
+        // Pairs with the fences in `Ticket::sleep` and `IdleWorkers::link`.
+        fence(SeqCst);
+        pool.inlet.room.call_all(&pool.settings.hooks.panics);
+    }
+
+    pub(crate) fn wait_terminated(&self, deadline: Instant) -> bool {
+        self.0
+            .terminated
+            .block_until(deadline, || self.is_terminated())
+            && self.0.threads.join_all(deadline)
+    }
+
+    pub(crate) async fn terminated(self) {
+        self.0.terminated.wait_until(|| self.is_terminated()).await;
+    }
+
+    fn is_terminated(&self) -> bool {
+        self.0.control.load().phase() == Phase::Terminated
+    }
+}

@@ -1,0 +1,284 @@
+//! Admission. A task goes to the first of: an idle worker; a new worker, below core; the queue; a
+//! worker that the rule for waking had passed over; a new worker, below max. Or else it is refused.
+
+use super::lane::Target;
+use super::notify::{self, Claimed};
+use super::refusal::{Admission, Refusal, RejectReason, or_if_full, refuse};
+use super::stats::Outcomes;
+use super::{Scheduler, context, schedule, supervise, vacancy};
+use crate::idle::mailbox::Claim;
+use crate::lifecycle::control::Snapshot;
+use crate::queue::task_queue::Limit;
+use crate::sys::Backoff;
+use crate::task::inline::Task;
+
+/// The fast path, for the pool's own lane: a few loads that hit the cache, and one CAS on the line of
+/// the worker that spun last.
+#[inline(always)]
+pub(super) fn claim_top_spinner(pool: &Scheduler) -> Option<Claim<'_>> {
+    let is_clear = pool.idle.may_have_spinner()
+        && pool.control.load().is_running()
+        && pool.inlet.room.claims() == 0
+        && pool.inlet.queue.is_empty();
+    if is_clear {
+        pool.idle.claim_top_spinner()
+    } else {
+        None
+    }
+}
+
+/// Admits a task without waiting for room, leaving enough for those `ahead` of it in line.
+pub(super) fn admit(target: Target<'_>, task: Task, ahead: usize) -> Admission {
+    let attempt = |task| {
+        if_allowed(target, task, ahead, |task, control| {
+            place(target, task, control)
+        })
+    };
+    or_if_full(attempt(task), |task| {
+        retry_until_settled(target, task, &attempt)
+    })
+}
+
+/// Gives a task to an idle worker, or to nobody.
+pub(super) fn hand_off(target: Target<'_>, task: Task) -> Admission {
+    let ahead = target.inlet().room.claims();
+    let attempt = |task| {
+        if_allowed(target, task, ahead, |task, _| {
+            place_on_any_worker(target, task, |task| refuse(task, RejectReason::Full))
+        })
+    };
+    or_if_full(attempt(task), |task| {
+        retry_until_settled(target, task, &attempt)
+    })
+}
+
+#[inline(always)]
+fn if_allowed(
+    target: Target<'_>,
+    task: Task,
+    ahead: usize,
+    place: impl FnOnce(Task, Snapshot) -> Admission,
+) -> Admission {
+    let control = target.pool.control.load();
+    if !target.pool.accepts(control) {
+        return refuse(task, RejectReason::ShutDown);
+    }
+    if ahead > 0 && vacancy::room_up_to(target, ahead + 1) <= ahead {
+        return refuse(task, RejectReason::Full);
+    }
+    place(task, control)
+}
+
+/// One pass over the places that a task can go.
+#[inline(always)]
+fn place(target: Target<'_>, task: Task, control: Snapshot) -> Admission {
+    let pool = target.pool;
+    if pool.grows_before_queueing(control) {
+        return place_while_growing(target, task);
+    }
+    let may_start = || target.inlet().queue.is_empty() && target.free_permits() > 0;
+    if let Some(worker) = notify::claim_for_task(pool, may_start) {
+        if let Some(worker) = schedule::with_permit(target, worker) {
+            worker.deliver(target.wrap(task, None));
+            return Ok(());
+        }
+    }
+    or_if_full(enqueue(target, task, Limit::Capacity), |task| {
+        place_past_full_queue(target, task)
+    })
+}
+
+/// A pool that would sooner grow than queue uses every worker that it has first.
+#[cold]
+fn place_while_growing(target: Target<'_>, task: Task) -> Admission {
+    let pool = target.pool;
+    let on_worker = place_on_any_worker(target, task, |task| refuse(task, RejectReason::Full));
+    let grow = |task| grow(target, task, |control| pool.grows_before_queueing(control));
+    let Err(refusal) = or_if_full(on_worker, grow) else {
+        return Ok(());
+    };
+    if !refusal.is_failed_start() {
+        let queued = enqueue(target, refusal.task, Limit::Capacity);
+        return or_if_full(queued, |task| place_past_full_queue(target, task));
+    }
+    if pool.control.load().workers() == 0 {
+        return Err(refusal);
+    }
+    let queued = enqueue(target, refusal.task, Limit::Capacity);
+    or_if_full(queued, |task| refuse(task, RejectReason::SpawnFailed))
+}
+
+#[cold]
+fn place_past_full_queue(target: Target<'_>, task: Task) -> Admission {
+    let requeue = |task| enqueue(target, task, Limit::Capacity);
+    let admission = if drop_expired(target) {
+        requeue(task)
+    } else {
+        refuse(task, RejectReason::Full)
+    };
+    let admission = or_if_full(admission, |task| place_on_any_worker(target, task, requeue));
+    or_if_full(admission, |task| grow(target, task, |_| true))
+}
+
+/// Claims workers until one takes `task`. Each takes the oldest queued task if there is one, which
+/// keeps the order, and then `with_room` may use its place.
+fn place_on_any_worker(
+    target: Target<'_>,
+    mut task: Task,
+    with_room: impl Fn(Task) -> Admission,
+) -> Admission {
+    let (pool, queue) = (target.pool, &target.inlet().queue);
+    catch_up_with_joined(pool);
+    while let Some(worker) = claim_any(target) {
+        let oldest = if pool.is_real_time() && target.lane.is_none() {
+            // A pop can wait for a push, and a real-time caller must not.
+            if !queue.is_empty() {
+                worker.release();
+                break;
+            }
+            None
+        } else {
+            queue.pop()
+        };
+        let Some(oldest) = oldest else {
+            worker.deliver(target.wrap(task, None));
+            return Ok(());
+        };
+        worker.deliver(target.wrap(oldest.task, Some(oldest.since)));
+        match with_room(task) {
+            Err(Refusal {
+                task: unplaced,
+                reason: RejectReason::Full,
+            }) => task = unplaced,
+            settled => return settled,
+        }
+        vacancy::room_made(target);
+    }
+    refuse(task, RejectReason::Full)
+}
+
+fn claim_any(target: Target<'_>) -> Option<Claimed<'_>> {
+    if target.free_permits() == 0 {
+        return None;
+    }
+    schedule::with_permit(target, notify::claim_any(target.pool)?)
+}
+
+fn grow(target: Target<'_>, task: Task, wanted: impl Fn(Snapshot) -> bool) -> Admission {
+    let pool = target.pool;
+    let is_serial = target.lane.is_some_and(|lane| lane.max_running() == 1);
+    // Where tasks run one at a time, a new worker must start on those that are queued.
+    let overtakes = |control: Snapshot| {
+        (is_serial || control.workers() == 0) && !target.inlet().queue.is_empty()
+    };
+    supervise::start_on_new_worker(target, task, |control| {
+        pool.accepts(control) && wanted(control) && !overtakes(control)
+    })
+}
+
+/// Pushes a task, and sees to it that a worker will take it.
+#[inline(always)]
+pub(super) fn enqueue(target: Target<'_>, task: Task, limit: Limit) -> Admission {
+    let queue = &target.inlet().queue;
+    let Some(entrance) = schedule::enter(target) else {
+        return refuse(task, RejectReason::ShutDown);
+    };
+    if let Err(task) = queue.push(task, limit) {
+        return refuse(task, RejectReason::Full);
+    }
+    schedule::announce_push(target, entrance);
+    if queue.has_overflow() {
+        drop_dead(target);
+    }
+    Ok(())
+}
+
+#[cold]
+fn drop_dead(target: Target<'_>) {
+    let queue = &target.inlet().queue;
+    let dead = queue.compact();
+    queue.dead().remove(dead.len());
+    target.pool.settings.hooks.panics.drop_each(dead);
+}
+
+/// Says whether any entry had waited longer than the lane's `max_wait`.
+pub(super) fn drop_expired(target: Target<'_>) -> bool {
+    let expired = target.inlet().queue.take_expired();
+    let has_any = !expired.is_empty();
+    expired.into_iter().for_each(|task| expire(target, task));
+    if has_any {
+        vacancy::room_made(target);
+    }
+    has_any
+}
+
+/// Drops an entry that has waited too long, and has left its queue.
+pub(super) fn expire(target: Target<'_>, mut task: Task) {
+    if task.withdraw() {
+        target.count(Outcomes::expired);
+    } else {
+        target.inlet().queue.dead().remove(1);
+    }
+    target.pool.settings.hooks.panics.contain(|| task.expire());
+}
+
+/// A worker between two states has neither a task nor an open mailbox. No user code runs there, so
+/// rather than refuse a task that it could have taken, a submitter waits for it.
+#[cold]
+fn retry_until_settled(
+    target: Target<'_>,
+    mut task: Task,
+    attempt: &dyn Fn(Task) -> Admission,
+) -> Admission {
+    let mut backoff = Backoff::default();
+    loop {
+        let before = lull(target);
+        if before.is_none() {
+            backoff.snooze();
+        }
+        match attempt(task) {
+            Err(Refusal {
+                task: refused,
+                reason: RejectReason::Full,
+            }) => task = refused,
+            settled => return settled,
+        }
+        if before.is_some() && lull(target) == before {
+            return refuse(task, RejectReason::Full);
+        }
+    }
+}
+
+/// `None` while a worker is between two states. It changes if one has been.
+fn lull(target: Target<'_>) -> Option<(u64, Snapshot)> {
+    let pool = target.pool;
+    let control = pool.control.load();
+    // A stop hook is user code, and its worker counts as busy.
+    let is_exiting = control.leaving() > 0 && pool.settings.on_thread_stop.is_none();
+    // Whoever queued that work, or was the last worker, is about to start another.
+    let is_deserted = control.workers() == 0 && pool.has_work(control);
+    if is_exiting || is_deserted || target.lane.is_some_and(|lane| lane.is_dispatching()) {
+        return None;
+    }
+    // Where no worker sleeps there is no search before every worker has had a task, and a caller
+    // is promised no wait.
+    let searches = if pool.is_real_time() {
+        0
+    } else {
+        pool.searchers.lull()?
+    };
+    Some((searches, control))
+}
+
+/// A result is visible a moment before its worker is idle. A caller who has joined it waits that
+/// moment out, rather than be refused or grow the pool.
+fn catch_up_with_joined(pool: &Scheduler) {
+    if context::take_joined() {
+        let mut backoff = Backoff::default();
+        for slot in pool.idle.slots() {
+            while slot.finishing().is_set() {
+                backoff.snooze();
+            }
+        }
+    }
+}

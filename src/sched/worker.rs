@@ -1,0 +1,229 @@
+//! A worker's life: take a task from the queues or the mailbox, run it, and exit when it is spare.
+
+use super::idle_period::IdlePeriod;
+use super::lane::Target;
+use super::pacer::Pacer;
+use super::settings::ThreadHook;
+use super::{Scheduler, context, notify, termination, vacancy};
+use crate::idle::mailbox::{Inbox, Mail, Mode};
+use crate::idle::searchers::Role;
+use crate::idle::workers::Slot;
+use crate::lifecycle::control::Snapshot;
+use crate::queue::run_queue::Turns;
+use crate::sync::spin;
+use crate::task::inline::Task;
+use crate::task::runner::{OnWorker, Origin, Runner};
+use crate::tuning::Flood;
+use std::mem;
+use std::ops::ControlFlow::{self, Break, Continue};
+use std::sync::Arc;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum ThreadKind {
+    Own,
+    /// Somebody else's, for want of any other. It runs no thread hooks, and never idles.
+    Borrowed,
+}
+
+/// One worker's private state.
+struct WorkerLoop<'a> {
+    pool: &'a Arc<Scheduler>,
+    slot: &'a Slot,
+    inbox: Inbox<'a>,
+    on_worker: &'a OnWorker<'a>,
+    kind: ThreadKind,
+    /// Whether the pool's count of searchers includes this worker.
+    is_searching: bool,
+    turns: Turns,
+    flood: Flood,
+    pacer: Pacer<'a>,
+}
+
+/// Runs a worker from its first task until it has begun its exit.
+pub(super) fn run(pool: &Arc<Scheduler>, index: usize, kind: ThreadKind, first_task: Option<Task>) {
+    let slot = pool.idle.slot(index);
+    let on_worker = &OnWorker::new(&pool.settings.hooks, slot.metrics(), slot.finishing());
+    let runner = Runner::Worker(
+        on_worker,
+        Origin {
+            dead: pool.inlet.queue.dead(),
+            observer: None,
+        },
+    );
+    let mut worker = WorkerLoop {
+        pool,
+        slot,
+        inbox: slot.occupy(),
+        on_worker,
+        kind,
+        is_searching: false,
+        turns: Turns::default(),
+        flood: Flood::default(),
+        pacer: Pacer::new(pool, index),
+    };
+    let run_hook = |hook: &Option<ThreadHook>| {
+        if let (Some(hook), ThreadKind::Own) = (hook, kind) {
+            pool.settings.hooks.panics.contain(|| hook(index));
+        }
+    };
+
+    pool.thread_counts
+        .note_workers(pool.control.load().workers());
+    run_hook(&pool.settings.on_thread_start);
+    if let Some(task) = first_task {
+        task.run_as(&runner);
+    }
+    while worker.step(&runner).is_continue() {}
+    worker.pacer.stop_spinning();
+    worker.end_search();
+    on_worker.end_finishing();
+    // Re-check: what its last task queued may have been left to this worker.
+    notify::notify_one(pool);
+    context::go_off_duty();
+    run_hook(&pool.settings.on_thread_stop);
+}
+
+impl WorkerLoop<'_> {
+    /// Runs a queued task, or else waits for mail. Breaks once the worker has begun its exit.
+    #[inline]
+    fn step(&mut self, runner: &Runner<'_>) -> ControlFlow<()> {
+        let pool = self.pool;
+        let control = pool.control.load();
+        let is_in_excess = |control: Snapshot| control.excess() > 0;
+        if is_in_excess(control) && pool.control.try_begin_exit(is_in_excess) {
+            return Break(());
+        }
+
+        if let Some(task) = pool.run_queue.pop(pool.own_queue(control), &mut self.turns) {
+            self.flood.took_queued_task();
+            self.end_search();
+            self.on_worker.end_finishing();
+            vacancy::room_made(Target::own(pool));
+            task.run_as(runner);
+            return Continue(());
+        }
+
+        // `control` was read before the queues, so a sealed pool has nothing more to come.
+        let is_done = control.is_sealed() || self.kind == ThreadKind::Borrowed;
+        if is_done && pool.control.try_begin_exit(|_| true) {
+            return Break(());
+        }
+
+        let mail = match self.flood.ran_dry() {
+            Some(time) if self.pacer.try_start_spinning() => self.keep_searching(time),
+            _ => self.go_idle()?,
+        };
+        if let Some(mail) = mail {
+            self.take(mail, runner);
+        }
+        Continue(())
+    }
+
+    /// In a flood, lets the submitter get ahead for `time`, reading nothing that it writes. Only a
+    /// task that can't wait in the queue claims the worker meanwhile.
+    fn keep_searching(&mut self, time: std::time::Duration) -> Option<Mail> {
+        self.begin_search();
+        self.inbox.open(Mode::Searching);
+        self.on_worker.end_finishing();
+        let (inbox, quiescence) = (&mut self.inbox, &self.pool.quiescence);
+        // `wait_idle` means that the flood is over.
+        let poll = || {
+            inbox
+                .poll()
+                .map(Some)
+                .or(quiescence.pending().map(|_| None))
+        };
+        let mail = spin::for_time(time, poll)
+            .flatten()
+            .or_else(|| self.inbox.close());
+        self.pacer.stop_spinning();
+        // Whoever delivered a task has counted the worker as waking instead.
+        self.is_searching = mail.is_none();
+        mail
+    }
+
+    /// Lists the worker, and waits. Continues with no mail if it should look at the queues again.
+    #[inline]
+    fn go_idle(&mut self) -> ControlFlow<(), Option<Mail>> {
+        let (pool, own_lane) = (self.pool, Target::own(self.pool));
+        if pool.inlet.room.claims() > 0 {
+            self.call_waiters();
+        }
+
+        let mode = self.pacer.opening_mode();
+        pool.idle.list(self.slot, &mut self.inbox, mode);
+        if mem::take(&mut self.is_searching) {
+            pool.searchers.remove(Role::Searching);
+        }
+        self.on_worker.end_finishing();
+
+        // Re-check: whoever acted before the listing did not see this worker.
+        if pool.has_work(pool.control.load()) || vacancy::needs_worker(own_lane) {
+            return Continue(self.resume());
+        }
+        // Re-check: nor did a thread that waits for the pool to be idle.
+        termination::check_idle(pool);
+
+        let period = IdlePeriod {
+            pool,
+            slot: self.slot,
+            inbox: &mut self.inbox,
+            pacer: &mut self.pacer,
+        };
+        let mail = period.wait()?;
+        self.pacer.stop_spinning();
+        Continue(mail.or_else(|| self.resume()))
+    }
+
+    /// Comes before the listing, because a waker may not run on a worker that can be claimed.
+    #[cold]
+    fn call_waiters(&mut self) {
+        self.end_search();
+        self.on_worker.end_finishing();
+        if vacancy::offer_worker(Target::own(self.pool)) {
+            // A waiter that misses the offer waits for a searcher, and then claims it.
+            self.begin_search();
+            self.pool.inlet.room.set_offer(false);
+        }
+    }
+
+    /// Stops being idle, as a searcher, with whatever a submitter has sent meanwhile.
+    #[cold]
+    fn resume(&mut self) -> Option<Mail> {
+        self.pacer.stop_spinning();
+        self.begin_search();
+        self.inbox.close()
+    }
+
+    #[inline]
+    fn take(&mut self, mail: Mail, runner: &Runner<'_>) {
+        match mail {
+            Mail::Task => {}
+            Mail::TaskAndWake => notify::search_ended(self.pool, Role::Waking),
+            Mail::Search => {
+                // Its notifier has counted the worker, which may have counted itself too.
+                if mem::replace(&mut self.is_searching, true) {
+                    self.pool.searchers.remove(Role::Searching);
+                }
+                return;
+            }
+        }
+        self.end_search();
+        self.flood.took_hand_off();
+        self.slot.metrics().handed_off.bump();
+        self.inbox.run_task(runner);
+    }
+
+    fn begin_search(&mut self) {
+        if !mem::replace(&mut self.is_searching, true) {
+            self.pool.searchers.add(Role::Searching);
+        }
+    }
+
+    #[inline]
+    fn end_search(&mut self) {
+        if mem::take(&mut self.is_searching) {
+            notify::search_ended(self.pool, Role::Searching);
+        }
+    }
+}

@@ -1,0 +1,46 @@
+//! Tells a flood of tiny tasks from ordinary traffic.
+
+use super::{BATCH, WAKE_COST, WAKE_LATENCY};
+use std::time::Duration;
+
+/// A worker that keeps up with a flood is slow: it reads each queue slot as it is written, and the
+/// line bounces. So when it runs dry in a flood it waits, and then takes a batch. Each wait that
+/// gathers one makes the next longer, so no task waits for more than a fraction of the flood's length.
+#[derive(Default)]
+pub(crate) struct Flood {
+    /// Tasks taken from the queue since the last wait, less some for those that were handed off.
+    evidence: i32,
+    /// Zero outside a flood.
+    wait: Duration,
+}
+
+impl Flood {
+    const PROOF: i32 = BATCH as i32;
+    /// What gathers during a needless wait must not pass for the next flood.
+    const DOUBT: i32 = -4 * Self::PROOF;
+
+    #[inline]
+    pub(crate) fn took_queued_task(&mut self) {
+        self.evidence = self.evidence.saturating_add(2);
+    }
+
+    #[inline]
+    pub(crate) fn took_hand_off(&mut self) {
+        self.evidence = Self::DOUBT.max(self.evidence - 1);
+    }
+
+    /// How long to wait before looking again, if at all.
+    #[inline]
+    pub(crate) fn ran_dry(&mut self) -> Option<Duration> {
+        let needed = Self::PROOF * (1 + self.wait.div_duration_f32(WAKE_COST) as i32 / 2);
+        if self.evidence >= needed {
+            self.evidence = 0;
+            self.wait = (self.wait + WAKE_COST).min(WAKE_LATENCY / 2);
+            return Some(self.wait);
+        }
+        if !std::mem::take(&mut self.wait).is_zero() {
+            self.evidence = Self::DOUBT;
+        }
+        None
+    }
+}

@@ -1,0 +1,52 @@
+//! When to spin and when to sleep, and every constant that was chosen by measurement.
+//!
+//! The policies are pure: they are told the time and never touch a task, so a wrong guess can cost
+//! latency or CPU and nothing else.
+
+#![forbid(unsafe_code)]
+
+mod crowding;
+mod flood;
+mod forecast;
+mod patience;
+mod rhythm;
+
+pub(crate) use crowding::Crowding;
+pub(crate) use flood::Flood;
+pub(crate) use forecast::{Forecast, Plan};
+pub(crate) use patience::Patience;
+
+use std::time::Duration;
+
+/// What a wake-up costs the waker, and about the length of a round of spinning. A wait of no more
+/// than this is always worth spinning through.
+pub(crate) const WAKE_COST: Duration = Duration::from_micros(2);
+
+/// What a wake-up costs the sleeper: from the system call until it runs on a CPU that was idle.
+const WAKE_LATENCY: Duration = Duration::from_micros(32);
+
+/// The most sleepers that a searcher wakes before it starts its own task. Four reach 64 workers in
+/// three steps, and delay that task by a quarter of a wake-up.
+pub(crate) const WAKES_PER_SEARCHER: usize = 4;
+
+/// The longest gap between tasks that `Adaptive` spins through: it buys a start that is ten wake-ups
+/// shorter than the gap.
+const LONGEST_SPIN: Duration = Duration::from_micros(300);
+
+/// A spinner that is off its CPU for longer has lost a time slice, not just served an interrupt.
+const PREEMPTED: Duration = Duration::from_micros(500);
+
+/// The longest that a crowded machine stops a worker from spinning, so that it recovers soon after.
+const LONGEST_PAUSE: Duration = Duration::from_secs(1);
+
+/// The longest period that a worker wakes ahead of. It covers 25 frames a second.
+const LONGEST_PERIOD: Duration = Duration::from_millis(40);
+
+/// This many ticks on the beat make a stream periodic, and this many missed end it.
+const TICKS: u32 = 3;
+
+/// A worker wakes at most this fraction of a period ahead of a tick, which bounds its CPU use.
+const PERIODS_PER_MARGIN: u32 = 50;
+
+/// The fewest queued tasks in a row that show a flood, and that make waiting for more worthwhile.
+const BATCH: u32 = 16;

@@ -1,0 +1,125 @@
+//! What is measured on each machine, and what it must reach.
+
+use crate::Bench;
+use crate::loads::{self, HalfLoad};
+use crate::pools::MutexPool;
+use crate::report::Target::{AtLeast, AtMost};
+use crate::report::{Row, Unit};
+use simulated_pool::Pool;
+use simulated_pool::machine::US;
+
+pub type Case = fn(&Bench) -> Vec<Row>;
+
+pub const ALL: &[(&str, Case)] = &[
+    ("throughput", throughput),
+    ("producers", producers),
+    ("latency", latency),
+    ("stream", stream),
+    ("burst", burst),
+    ("loop", hot_loop),
+];
+
+/// One submitter, and a worker on each other CPU.
+pub fn throughput(bench: &Bench) -> Vec<Row> {
+    let workers = bench.cpus() - 1;
+    let row = |length: u64, is_judged: bool| {
+        let tasks = workers * (20_000 / length) as usize;
+        let ideal = (length * US) as f64 / workers as f64;
+        let ours = bench.ours(move || loads::flood::<Pool>(1, workers, length * US, tasks));
+        let theirs =
+            bench.other(move || loads::flood::<MutexPool>(1, workers, length * US, tasks / 4));
+        Row {
+            mutex_pool: Some(ideal / theirs),
+            ideal: Some(1.0),
+            target: is_judged.then_some(AtLeast(0.9)),
+            ..bench.row(
+                format!("Throughput, {length} µs tasks"),
+                Unit::Share,
+                ideal / ours,
+            )
+        }
+    };
+    vec![row(5, bench.cpus() == 16), row(20, bench.cpus() == 64)]
+}
+
+/// Half of the CPUs submit empty tasks to the other half.
+fn producers(bench: &Bench) -> Vec<Row> {
+    let half = bench.cpus() / 2;
+    let ours = bench.ours(move || loads::flood::<Pool>(half, half, 0, 64_000));
+    vec![Row {
+        mutex_pool: Some(bench.other(move || loads::flood::<MutexPool>(half, half, 0, 16_000))),
+        ..bench.row(
+            "Each empty task, from half of the CPUs",
+            Unit::Nanoseconds,
+            ours,
+        )
+    }]
+}
+
+/// Half of the CPUs submit. With few workers even the ideal pool queues, so only 64 CPUs are judged.
+pub fn latency(bench: &Bench) -> Vec<Row> {
+    let half = bench.cpus() / 2;
+    let load = HalfLoad {
+        submitters: half,
+        workers: half,
+    };
+    let floor = bench.floor();
+    let ours = bench.ours(move || load.waits::<Pool>());
+    let theirs = bench.other(move || load.waits::<MutexPool>());
+    let ideal = bench.other(move || load.ideal_waits(floor));
+    let row = |(percent, floors): (usize, u64)| Row {
+        mutex_pool: Some(theirs.percentile(percent) as f64),
+        ideal: Some(ideal.percentile(percent) as f64),
+        target: (half == 32).then_some(AtMost((floors * floor) as f64)),
+        ..bench.row(
+            format!("Start at half load, p{percent}"),
+            Unit::Nanoseconds,
+            ours.percentile(percent) as f64,
+        )
+    };
+    [(50, 3), (99, 10)].map(row).into()
+}
+
+fn stream(bench: &Bench) -> Vec<Row> {
+    let workers = bench.cpus();
+    let ours = bench.ours(move || loads::light_stream::<Pool>(workers));
+    vec![Row {
+        mutex_pool: Some(bench.other(move || loads::light_stream::<MutexPool>(workers))),
+        ideal: Some(1.0),
+        target: (workers == 64).then_some(AtMost(2.0)),
+        ..bench.row("CPUs kept busy by one light stream", Unit::Cpus, ours)
+    }]
+}
+
+fn burst(bench: &Bench) -> Vec<Row> {
+    let workers = bench.cpus() - 1;
+    let one_wake_up = bench.other(|| loads::burst::<MutexPool>(1));
+    let ours = bench.ours(move || loads::burst::<Pool>(workers));
+    vec![Row {
+        mutex_pool: Some(bench.other(move || loads::burst::<MutexPool>(workers))),
+        ideal: Some(one_wake_up),
+        target: bench.is_large().then_some(AtMost(4.0 * one_wake_up)),
+        ..bench.row(
+            "Last start of a burst on a sleeping pool",
+            Unit::Nanoseconds,
+            ours,
+        )
+    }]
+}
+
+fn hot_loop(bench: &Bench) -> Vec<Row> {
+    let cpus = bench.cpus();
+    let row = |items: usize| {
+        let ours = bench.ours(move || loads::hot_loop(cpus, items));
+        Row {
+            ideal: Some(1.0),
+            target: bench.is_large().then_some(AtLeast(0.8)),
+            ..bench.row(
+                format!("Hot `for_each`, 20 µs a CPU in {items}"),
+                Unit::Share,
+                ours,
+            )
+        }
+    };
+    [1, 20].map(row).into()
+}

@@ -1,0 +1,7 @@
+//! Tests that need more threads than loom can explore, or a clock and CPUs that never flake.
+
+mod idling;
+mod machine;
+mod random;
+mod support;
+mod waking;

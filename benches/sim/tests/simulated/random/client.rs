@@ -1,0 +1,193 @@
+//! One random operation after another, from an outside thread or from inside a task.
+
+use super::ledger::{Expect, Ledger};
+use crate::support::{block_on, pick, sleep, some_time};
+use fastrand::Rng;
+use simulated_pool::machine::{now, work};
+use simulated_pool::{JoinError, JoinHandle, Submitter};
+use std::panic::resume_unwind;
+use std::task::{Context, Waker};
+use std::time::Duration;
+
+/// The payload of a task that panics on purpose.
+pub struct Planned;
+
+pub struct Client {
+    pub pool: Submitter,
+    pub ledger: Ledger,
+    pub random: Rng,
+    /// What may become of an accepted task.
+    pub accepted: Expect,
+    /// False if a task may run on its submitter, where a panic is not the pool's to catch.
+    pub may_panic: bool,
+    /// How many tasks this is inside.
+    pub depth: u32,
+}
+
+impl Client {
+    pub fn fork(&mut self) -> Self {
+        Self {
+            pool: self.pool.clone(),
+            ledger: self.ledger.clone(),
+            random: self.random.fork(),
+            ..*self
+        }
+    }
+
+    pub fn act(&mut self) {
+        match self.random.u32(..20) {
+            0..=5 => self.execute(),
+            6 => (0..self.random.u32(..40) >> (2 * self.depth)).for_each(|_| self.execute()),
+            7..=12 => self.submit(),
+            13 => self.scope(),
+            14 => self.map(),
+            15 => self
+                .pool
+                .keep_hot(Duration::from_nanos(some_time(&mut self.random, 19))),
+            16 if self.depth == 0 => self.wait_idle(),
+            17 => sleep(some_time(&mut self.random, 21)),
+            _ => work(some_time(&mut self.random, 16)),
+        }
+    }
+
+    fn timeout(&mut self) -> Duration {
+        Duration::from_nanos(some_time(&mut self.random, 19))
+    }
+
+    /// A task, which returns its own id.
+    fn task(&mut self, expect: Expect) -> (usize, impl FnOnce() -> usize + Send + use<>) {
+        let token = self.ledger.issue(expect);
+        let mut inner = Box::new(self.fork());
+        inner.depth += 1;
+        let id = token.id;
+        let task = move || {
+            token.run();
+            match inner.random.u32(..8) {
+                0 | 1 if inner.depth < 3 => inner.act(),
+                2 => sleep(some_time(&mut inner.random, 18)),
+                3 | 4 => work(some_time(&mut inner.random, 16)),
+                _ => {}
+            }
+            token.id
+        };
+        (id, task)
+    }
+
+    /// A task that is sometimes too large to go inline, and sometimes panics.
+    fn unruly_task(&mut self) -> (usize, impl FnOnce() -> usize + Send + use<>) {
+        let (id, task) = self.task(self.accepted);
+        let panics = self.may_panic && self.random.u32(..20) == 0;
+        (id, move || {
+            let id = task();
+            if panics {
+                resume_unwind(Box::new(Planned));
+            }
+            id
+        })
+    }
+
+    fn execute(&mut self) {
+        let (id, task) = self.unruly_task();
+        let task = move || _ = task();
+        let timeout = self.timeout();
+        let is_accepted = match self.random.u32(..8) {
+            0 => self.pool.try_execute(task).is_ok(),
+            1 => self.pool.try_handoff(task).is_ok(),
+            2 => self.pool.execute_timeout(task, timeout).is_ok(),
+            3 if self.depth == 0 => block_on(self.pool.execute_async(task)).is_ok(),
+            4 => {
+                // Given up after one poll.
+                let mut waiting = Box::pin(self.pool.execute_async(task));
+                let first = waiting
+                    .as_mut()
+                    .poll(&mut Context::from_waker(Waker::noop()));
+                work(some_time(&mut self.random, 16));
+                matches!(first, std::task::Poll::Ready(Ok(())))
+            }
+            5 => {
+                let ballast = [id; 20];
+                self.pool
+                    .execute(move || (task(), std::hint::black_box(ballast)).0)
+                    .is_ok()
+            }
+            _ => self.pool.execute(task).is_ok(),
+        };
+        if !is_accepted {
+            self.ledger.expect(id, Expect::NoRun);
+        }
+    }
+
+    fn submit(&mut self) {
+        let (id, task) = self.unruly_task();
+        let timeout = self.timeout();
+        let handle = match self.random.u32(..4) {
+            0 => self.pool.try_submit(task).ok(),
+            1 => self.pool.submit_timeout(task, timeout).ok(),
+            _ => self.pool.submit(task).ok(),
+        };
+        match handle {
+            Some(handle) => self.use_handle(id, handle),
+            None => self.ledger.expect(id, Expect::NoRun),
+        }
+    }
+
+    fn use_handle(&mut self, id: usize, handle: JoinHandle<usize>) {
+        work(some_time(&mut self.random, 13));
+        match self.random.u32(..6) {
+            0 => {}
+            1 if handle.cancel() => {
+                self.ledger.expect(id, Expect::NoRun);
+                assert!(handle.join().unwrap_err().is_cancelled());
+            }
+            2 => {
+                let (start, timeout) = (now(), self.timeout());
+                let is_finished = handle.wait_timeout(timeout);
+                assert!(
+                    is_finished || now() - start >= timeout.as_nanos() as u64,
+                    "early"
+                );
+            }
+            3 if self.depth == 0 => self.check_result(id, block_on(handle)),
+            _ => self.check_result(id, handle.join()),
+        }
+    }
+
+    fn check_result(&self, id: usize, result: Result<usize, JoinError>) {
+        match result {
+            Ok(value) => assert_eq!(value, id),
+            Err(error) if error.is_panic() => assert!(error.into_panic().is::<Planned>()),
+            Err(_) => assert!(self.accepted == Expect::Either && !self.ledger.has_run(id)),
+        }
+    }
+
+    /// Borrowing tasks always run, whatever the policy or the pool's state.
+    fn borrowing_tasks(&mut self) -> (Vec<usize>, Vec<impl FnOnce() -> usize + Send + use<>>) {
+        let count = pick(&mut self.random, [1, 2, 5, 30]) >> self.depth;
+        (0..count).map(|_| self.task(Expect::Run)).unzip()
+    }
+
+    fn scope(&mut self) {
+        let (ids, tasks) = self.borrowing_tasks();
+        self.pool.scope(|scope| {
+            for (task, &id) in tasks.into_iter().zip(&ids) {
+                let handle = scope.spawn(task);
+                if self.random.u32(..4) == 0 {
+                    assert_eq!(handle.join().unwrap(), id);
+                }
+            }
+        });
+        assert!(ids.iter().all(|&id| self.ledger.has_run(id)));
+    }
+
+    fn map(&mut self) {
+        let (ids, tasks) = self.borrowing_tasks();
+        assert_eq!(self.pool.map(tasks, |task| task()), ids);
+    }
+
+    fn wait_idle(&mut self) {
+        let (id, task) = self.task(Expect::Either);
+        let is_accepted = self.pool.try_execute(move || _ = task()).is_ok();
+        self.pool.wait_idle();
+        assert!(!is_accepted || self.accepted == Expect::Either || self.ledger.has_run(id));
+    }
+}

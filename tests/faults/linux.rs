@@ -2,6 +2,7 @@
 
 use std::{fs, io};
 
+use rustix::process::{Resource, Rlimit, setrlimit};
 use rustix::thread::{CpuSet, Pid, sched_getaffinity, sched_setaffinity};
 
 pub fn cpus_of(thread: Option<Pid>) -> Option<Vec<usize>> {
@@ -70,4 +71,27 @@ fn permitted(what: &str, status: libc::c_int) -> bool {
         eprintln!("skipped: no {what} here: {}", io::Error::last_os_error());
     }
     status == 0
+}
+
+/// Puts the calling thread under `SCHED_FIFO`, if that is permitted. The process dies of `SIGXCPU`
+/// if the thread ever keeps its CPU for a quarter of a second, as it would in a spin that waits for
+/// a thread that it has pre-empted.
+pub fn become_real_time() -> bool {
+    let limit = |resource, soft, hard| {
+        let (current, maximum) = (Some(soft), Some(hard));
+        setrlimit(resource, Rlimit { current, maximum }).unwrap();
+    };
+    limit(Resource::Rttime, 250_000, 500_000);
+    limit(Resource::Core, 0, 0);
+    let priority: libc::c_int = 1;
+    // SAFETY: the kernel's `sched_param` is one `int`, which it only reads.
+    let status = unsafe {
+        libc::syscall(
+            libc::SYS_sched_setscheduler,
+            0,
+            libc::SCHED_FIFO,
+            &raw const priority,
+        )
+    };
+    permitted("SCHED_FIFO", status as libc::c_int)
 }

@@ -10,5 +10,16 @@ mod support;
 mod linux;
 mod own_process;
 
+mod bounded_waits;
+mod dead_tasks;
+mod destructors;
+mod diagnosis;
+#[cfg(target_os = "linux")]
+mod forking;
+mod many_waiters;
+mod memory;
+mod overload;
 #[cfg(target_os = "linux")]
 mod placement;
+#[cfg(target_os = "linux")]
+mod priorities;

@@ -4,6 +4,7 @@
 
 use std::cell::RefCell;
 use std::thread;
+use std::time::Duration;
 
 use handoff_pool::{OnFull, Pool, PoolState, Submitter};
 
@@ -109,13 +110,14 @@ fn a_retired_workers_destructor_can_drop_the_pool() {
 fn a_slow_destructor_holds_up_no_submitter() {
     watched(|| {
         let (pool, gate) = (
-            elastic(0, 1, 0).keep_alive(BRIEF).build().unwrap(),
+            elastic(0, 8, 0).keep_alive(BRIEF).build().unwrap(),
             Gate::new(),
         );
         let block = gate.task();
         on_worker(&pool, |_| at_thread_exit(block));
         gate.await_arrivals(1);
-        assert_eq!(on_worker(&pool, |_| 42), 42);
+        pool.set_keep_alive(Duration::MAX);
+        assert_full_capacity(&pool);
         gate.open();
     });
 }

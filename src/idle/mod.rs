@@ -4,6 +4,6 @@
 pub(crate) mod mailbox;
 pub(crate) mod permits;
 pub(crate) mod searchers;
-mod segments;
+pub(crate) mod segments;
 pub(crate) mod stack;
 pub(crate) mod workers;

@@ -7,7 +7,6 @@ mod canaries;
 mod failed_starts;
 mod handles;
 mod handoff;
-mod lookout;
 mod policies;
 mod quiescence;
 mod resize;
@@ -16,19 +15,21 @@ mod room;
 mod scope;
 mod shutdown;
 mod sifting;
+mod waking;
 
-// In a whole pool, one mechanism's fence can hide another's missing order. So the two lower layers
-// are compiled in again, where `mechanisms` can reach each on its own.
+// In a whole pool, one mechanism's fence can hide another's missing order. So the lower layers are
+// compiled in again, where `mechanisms` can reach each on its own.
 mod mechanisms;
-#[allow(dead_code, reason = "the engine is their main user")]
-#[path = "../../../src/raw/mod.rs"]
-mod raw;
-#[allow(dead_code, reason = "the engine is their main user")]
-#[path = "../../../src/sync/mod.rs"]
-mod sync;
-#[allow(dead_code, unused_imports, reason = "the engine is their main user")]
-#[path = "../../../src/sys/mod.rs"]
-mod sys;
-#[allow(dead_code, reason = "the engine is their main user")]
-#[path = "../../../src/task/mod.rs"]
-mod task;
+
+#[allow(dead_code, unused_imports, reason = "the scheduler is their main user")]
+#[path = "../../../src"]
+mod lower_layers {
+    pub mod idle;
+    pub mod lifecycle;
+    pub mod queue;
+    pub mod sync;
+    pub mod sys;
+    pub mod task;
+    pub mod tuning;
+}
+use lower_layers::{idle, lifecycle, queue, sync, sys, task, tuning};

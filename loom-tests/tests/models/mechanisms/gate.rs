@@ -1,8 +1,13 @@
 use super::{duel, publishes};
-use crate::raw::gate::Gate;
+use crate::queue::gate::Gate;
 use crate::support::{Data, Search, race};
 use loom::thread;
 use std::sync::Arc;
+
+/// A gate with one turnstile, and what is pushed through it.
+fn shared<T: Default>() -> Arc<(Gate, T)> {
+    Arc::new((Gate::new(1), T::default()))
+}
 
 fn push(gate: &Gate, pushed: &Data) -> usize {
     gate.enter().map_or(0, |_pass| pushed.bump() + 1)
@@ -15,14 +20,14 @@ fn a_push_is_refused_or_waited_for() {
             gate.close();
             pushed.get()
         };
-        duel(&Arc::default(), |(gate, pushed)| push(gate, pushed), close)
+        duel(&shared(), |(gate, pushed)| push(gate, pushed), close)
     });
 }
 
 #[test]
 fn two_pushes_are_each_refused_or_waited_for() {
     Search::preempting(3).expect([0, 1, 2], || {
-        let shared = Arc::<(Gate, [Data; 2])>::default();
+        let shared = shared::<[Data; 2]>();
         race(|| {
             let pushers = [0, 1].map(|index| {
                 let shared = Arc::clone(&shared);
@@ -38,13 +43,13 @@ fn two_pushes_are_each_refused_or_waited_for() {
 
 #[test]
 fn a_refused_submitter_sees_why() {
-    publishes(Gate::default, Gate::close, |gate| gate.enter().is_none());
+    publishes(|| Gate::new(1), Gate::close, |gate| gate.enter().is_none());
 }
 
 #[test]
 fn a_second_closer_sees_the_last_push_too() {
     Search::EXHAUSTIVE.expect([0, 1], || {
-        let shared = Arc::<(Gate, Data)>::default();
+        let shared = shared();
         let close = |(gate, pushed): &(Gate, Data)| {
             gate.close();
             pushed.get()

@@ -1,5 +1,5 @@
 use super::{duel, publishes};
-use crate::raw::idle_stack::{IdleStack, Link};
+use crate::idle::stack::{IdleStack, Link};
 use crate::support::Search;
 use crate::sys::{AtomicBool, Relaxed, SeqCst, fence};
 use std::sync::Arc;
@@ -24,7 +24,7 @@ impl Workers {
     fn go_idle(&self, worker: usize) {
         self.idle[worker].swap(true, Relaxed);
         fence(SeqCst);
-        self.stack.list(worker, &self.links[worker]);
+        self.stack.push(worker, &self.links[worker]);
     }
 
     /// Looks before it writes, as a claim does: a write would always see the latest value.
@@ -47,13 +47,13 @@ impl Workers {
 
 #[test]
 fn a_listing_is_published_through_the_head() {
-    let list = |workers: &Workers| assert!(workers.stack.list(0, &workers.links[0]));
+    let list = |workers: &Workers| assert!(workers.stack.push(0, &workers.links[0]));
     publishes(Workers::new, list, |workers| workers.stack.top().is_some());
 }
 
 #[test]
 fn a_linked_worker_can_be_found() {
-    let list = |workers: &Workers| assert!(workers.stack.list(0, &workers.links[0]));
+    let list = |workers: &Workers| assert!(workers.stack.push(0, &workers.links[0]));
     publishes(Workers::new, list, |workers| workers.links[0].is_linked());
 }
 
@@ -62,7 +62,7 @@ fn an_unlinking_is_over_before_the_worker_links_again() {
     let busy_top = || Arc::into_inner(Workers::with_busy_top()).unwrap();
     let unlink = |workers: &Workers| assert_eq!(workers.claim(), Some(0));
     publishes(busy_top, unlink, |workers| {
-        workers.stack.list(1, &workers.links[1])
+        workers.stack.push(1, &workers.links[1])
     });
 }
 

@@ -1,5 +1,5 @@
 use super::{duel, publishes};
-use crate::raw::mailbox::{Inbox, Mail, Mailbox, Posture, Status};
+use crate::idle::mailbox::{Inbox, Mail, Mailbox, Mode, Status};
 use crate::support::{Data, Search, race};
 use crate::sys::{AtomicBool, Relaxed};
 use crate::task::arena::SharedArena;
@@ -9,7 +9,7 @@ use loom::thread;
 use std::sync::Arc;
 
 fn send(mailbox: &Mailbox, task: impl FnOnce() + Send + 'static) -> bool {
-    let claim = mailbox.try_claim(Posture::Spinning);
+    let claim = mailbox.try_claim(Mode::Spinning);
     claim
         .map(|claim| claim.deliver(Task::from_closure(task, &SharedArena::default())))
         .is_some()
@@ -28,7 +28,7 @@ fn a_task_is_run_if_its_claim_beat_the_close() {
         let counted = runs.clone();
         let rest = |mailbox: &Mailbox| {
             let mut inbox = mailbox.occupy();
-            inbox.open(Posture::Spinning);
+            inbox.open(Mode::Spinning);
             close_and_run(&mut inbox);
             runs.get()
         };
@@ -43,11 +43,11 @@ fn a_task_is_read_before_the_next_is_written() {
     Search::EXHAUSTIVE.expect([1, 2], || {
         let (mailbox, runs) = (Arc::new(Mailbox::new()), Data::default());
         let mut inbox = mailbox.occupy();
-        inbox.open(Posture::Spinning);
+        inbox.open(Mode::Spinning);
         assert!(send(&mailbox, runs.task()));
         let rest_twice = |_: &Mailbox| {
             close_and_run(&mut inbox);
-            inbox.open(Posture::Spinning);
+            inbox.open(Mode::Spinning);
             close_and_run(&mut inbox);
         };
         let task = runs.task();
@@ -58,21 +58,20 @@ fn a_task_is_read_before_the_next_is_written() {
 
 #[test]
 fn an_idle_worker_has_published_its_work() {
-    let open = |mailbox: &Mailbox| mailbox.occupy().open(Posture::Sleeping);
+    let open = |mailbox: &Mailbox| mailbox.occupy().open(Mode::Sleeping);
     publishes(Mailbox::new, open, |mailbox| {
-        mailbox.status() == Status::Idle(Posture::Sleeping)
+        mailbox.status() == Status::Open(Mode::Sleeping)
     });
 }
 
 /// The worker writes, and then does `act`. An onlooker for whom `sees` is true reads.
-fn worker_publishes(nudged: bool, act: fn(Inbox<'_>), sees: fn(&Mailbox) -> bool) {
+fn worker_publishes(is_closed: bool, act: fn(Inbox<'_>), sees: fn(&Mailbox) -> bool) {
     Search::EXHAUSTIVE.expect([false, true], move || {
         let (mailbox, written) = (Arc::new(Mailbox::new()), Data::default());
         let mut inbox = mailbox.occupy();
-        inbox.open(Posture::Spinning);
-        if nudged {
-            mailbox.try_claim_any().unwrap().nudge();
-            assert!(inbox.poll().is_some());
+        inbox.open(Mode::Spinning);
+        if is_closed {
+            assert!(inbox.close().is_none());
         }
         let (watched, read) = (Arc::clone(&mailbox), written.clone());
         race(|| {
@@ -85,18 +84,26 @@ fn worker_publishes(nudged: bool, act: fn(Inbox<'_>), sees: fn(&Mailbox) -> bool
 }
 
 #[test]
-fn a_closed_mailbox_publishes_the_workers_notice() {
+fn a_closed_mailbox_publishes_the_workers_exit() {
     let close = |mut inbox: Inbox<'_>| assert!(inbox.close().is_none());
     worker_publishes(false, close, |mailbox| mailbox.status() == Status::Busy);
 }
 
 #[test]
-fn a_taken_nudge_publishes_the_workers_mark() {
-    worker_publishes(
-        true,
-        |mut inbox| inbox.take_nudge(),
-        |mailbox| !mailbox.holds_nudge(),
-    );
+fn a_notified_worker_sees_why() {
+    Search::EXHAUSTIVE.expect([false, true], || {
+        let (mailbox, written) = (Arc::new(Mailbox::new()), Data::default());
+        let mut inbox = mailbox.occupy();
+        inbox.open(Mode::Spinning);
+        let read = written.clone();
+        let close = |_: &Mailbox| inbox.close() == Some(Mail::Search) && read.get() == 1;
+        let (saw, notified) = duel(&mailbox, close, move |mailbox| {
+            written.bump();
+            mailbox.try_notify(Mode::Spinning)
+        });
+        assert_eq!(saw, notified);
+        saw
+    });
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use super::{duel, publishes};
 use crate::support::{Data, Search, race};
 use crate::task::arena::{Arena, ArenaBox};
-use crate::task::cell::EmptyCell;
+use crate::task::cell::{EmptyCell, Failure};
 use crate::task::hooks::PanicSink;
 use crate::task::ref_count::RefCount;
 use loom::thread;
@@ -36,7 +36,7 @@ fn one_owner_is_the_last_and_sees_what_the_other_did() {
 }
 
 #[test]
-fn parcels_outlive_their_arena_or_go_before_it() {
+fn boxes_outlive_their_arena_or_go_before_it() {
     Search::EXHAUSTIVE.check(|| {
         let (mut arena, runs) = (Arena::default(), Data::default());
         // The first few get no chunk.
@@ -50,19 +50,19 @@ fn parcels_outlive_their_arena_or_go_before_it() {
     });
 }
 
-/// The ticket skips the claim and the latch if it finds the receipt gone.
+/// The runnable skips the claim and the latch if it finds the join side gone.
 #[test]
-fn a_task_runs_or_is_cancelled_once_while_its_receipt_goes() {
+fn a_task_runs_or_is_cancelled_once_while_its_join_side_goes() {
     for (cancels, outcomes) in [(false, &[1][..]), (true, &[0, 1])] {
         Search::EXHAUSTIVE.expect(outcomes.iter().copied(), move || {
             let (runs, result) = (Data::default(), Arc::new(()));
             let (run, returned) = (runs.task(), Arc::clone(&result));
             let cell = EmptyCell::new(PanicSink::default(), None);
-            let (ticket, receipt) = cell.hold(move || (run(), returned));
+            let (runnable, join_side) = cell.hold(move || (run(), returned));
             let cancelled = race(|| {
-                let worker = thread::spawn(move || ticket.run_scoped());
-                let cancelled = cancels && receipt.cancel();
-                drop(receipt);
+                let worker = thread::spawn(move || runnable.run_scoped());
+                let cancelled = cancels && join_side.abort(Failure::Cancelled, &|| ());
+                drop(join_side);
                 worker.join().unwrap();
                 cancelled
             });

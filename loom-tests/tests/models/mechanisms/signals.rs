@@ -1,57 +1,61 @@
-//! The latch, the line of waiters, the finishing mark and the slot table.
+//! The latch, the list of waiters, the finishing mark and the slot table.
 
 use super::{duel, publishes};
-use crate::raw::segments::Segments;
-use crate::support::Search;
+use crate::idle::segments::Segments;
+use crate::support::{Data, Search};
 use crate::sync::latch::Latch;
 use crate::sync::wait_list::WaitList;
-use crate::sys::{AtomicBool, Instant, Relaxed, SeqCst, fence};
-use crate::task::hooks::PanicSink;
-use crate::task::runner::Tally;
+use crate::sync::waiter::Waiter;
+use crate::sys::{AtomicBool, Instant, Relaxed};
+use crate::task::hooks::{Hooks, PanicSink};
+use crate::task::runner::{Finishing, Metrics, OnWorker};
 use std::sync::Arc;
 
 fn set(latch: &Latch) {
-    assert!(latch.set(Some(7)).is_none());
+    latch.set(Waiter::wake);
 }
 
 #[test]
 fn a_latch_publishes() {
-    publishes(Latch::default, set, |latch| latch.get().is_some());
+    publishes(Latch::default, set, Latch::is_set);
 }
 
 #[test]
-fn a_latch_wakes_its_sleeper_and_names_its_setter() {
-    Search::EXHAUSTIVE.expect([Some(7)], || {
-        let wait = |latch: &Latch| latch.wait_until(Instant::NEVER).unwrap().worker;
+fn a_latch_wakes_its_sleeper() {
+    Search::EXHAUSTIVE.expect([true], || {
+        let wait = |latch: &Latch| latch.wait_until(Instant::NEVER);
         duel(&Arc::default(), set, wait).1
     });
 }
 
 #[test]
-fn a_notifier_that_takes_no_lock_misses_no_sleeper() {
+fn a_wait_list_misses_no_sleeper() {
     Search::EXHAUSTIVE.check(|| {
-        let notify = |(line, ready): &(WaitList, AtomicBool)| {
+        let notify = |(list, ready): &(WaitList, AtomicBool)| {
             ready.store(true, Relaxed);
-            fence(SeqCst);
-            if line.has_sleepers() {
-                line.wake_all(&PanicSink::default());
-            }
+            list.wake_all(&PanicSink::default());
         };
-        duel(&Arc::default(), notify, |(line, ready)| {
-            assert!(line.block_until(Instant::NEVER, || ready.load(Relaxed)));
+        duel(&Arc::default(), notify, |(list, ready)| {
+            assert!(list.block_until(Instant::NEVER, || ready.load(Relaxed)));
         });
     });
 }
 
 #[test]
 fn the_end_of_finishing_publishes() {
-    let finishing = || {
-        let tally = Tally::new(0);
-        tally.begin_finishing();
-        tally
-    };
-    publishes(finishing, Tally::end_finishing, |tally| {
-        !tally.is_finishing()
+    Search::EXHAUSTIVE.expect([false, true], || {
+        let (finishing, written) = (Arc::new(Finishing::default()), Data::default());
+        let (hooks, metrics, read) = (Hooks::default(), Metrics::default(), written.clone());
+        let worker = OnWorker::new(&hooks, &metrics, &finishing);
+        worker.begin_finishing();
+        let end = |_: &Finishing| {
+            written.bump();
+            worker.end_finishing();
+        };
+        duel(&finishing, end, move |mark| {
+            !mark.is_set() && read.get() == 1
+        })
+        .1
     });
 }
 

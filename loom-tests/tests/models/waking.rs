@@ -1,18 +1,15 @@
-//! Sleepers that are spared while there is a lookout are woken in the end.
+//! The rule for waking: sleepers that are spared while a worker searches are woken in the end.
 
 use crate::support::{Held, Probe, Search, Signal, race, workers};
 
-/// With a queue this long, a model's first wake-up already looks like a storm.
-const ROOMY: usize = 256;
-
 #[test]
-fn a_push_against_the_lookouts_leaving() {
+fn a_push_against_the_end_of_a_search() {
     Search::preempting(2).check(|| {
-        let pool = workers(3, 3, ROOMY).build().unwrap();
-        let (awake, lookout) = (Held::worker_of(&pool), Held::worker_of(&pool));
+        let pool = workers(3, 3, 2).build().unwrap();
+        let (awake, searcher) = (Held::worker_of(&pool), Held::worker_of(&pool));
         let (end, probe) = (Signal::default(), Probe::default());
         race(|| {
-            lookout.release();
+            searcher.release();
             pool.execute(end.blocker()).unwrap();
             pool.execute(probe.task()).unwrap();
             probe.wait();
@@ -23,12 +20,12 @@ fn a_push_against_the_lookouts_leaving() {
 }
 
 #[test]
-fn wait_idle_outlasts_the_lookout() {
+fn wait_idle_outlasts_a_search() {
     Search::preempting(2).check(|| {
-        let pool = workers(2, 2, ROOMY).build().unwrap();
-        let (lookout, end) = (Held::worker_of(&pool), Signal::default());
+        let pool = workers(2, 2, 2).build().unwrap();
+        let (searcher, end) = (Held::worker_of(&pool), Signal::default());
         race(|| {
-            lookout.release();
+            searcher.release();
             pool.wait_idle();
             (0..2).for_each(|_| pool.try_handoff(end.blocker()).unwrap());
         });
@@ -37,9 +34,9 @@ fn wait_idle_outlasts_the_lookout() {
 }
 
 #[test]
-fn the_worker_that_a_lone_caller_joined_keeps_no_lookout() {
+fn the_worker_that_a_lone_caller_joined_can_be_claimed() {
     Search::preempting(2).check(|| {
-        let pool = workers(2, 2, ROOMY).build().unwrap();
+        let pool = workers(2, 2, 2).build().unwrap();
         let busy = Held::worker_of(&pool);
         race(|| {
             pool.submit(|| {}).unwrap().join().unwrap();

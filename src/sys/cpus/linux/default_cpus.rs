@@ -33,7 +33,7 @@ impl DefaultCpus {
             cpus: workers,
             witness: ThreadId::main(),
         };
-        process.refresh();
+        process.refresh(Some(ThreadId::current()));
         Some(Self(Mutex::new(LastSeen { workers, process })))
     }
 
@@ -65,7 +65,8 @@ impl LastSeen {
     /// Follows any move of the process, and returns the workers' CPUs.
     fn update(&mut self) -> CpuSet {
         let before = self.process.cpus;
-        self.process.refresh();
+        // A new worker's own mask says nothing: `taskset -a` misses a thread that is being created.
+        self.process.refresh(None);
         if self.process.cpus != before {
             self.workers = self.process.cpus;
         }
@@ -74,14 +75,16 @@ impl LastSeen {
 }
 
 impl ProcessCpus {
-    fn refresh(&mut self) {
+    /// Goes by the threads that are older than the caller, and by any `builder`.
+    fn refresh(&mut self, builder: Option<ThreadId>) {
         if CpuSet::of(self.witness) == Some(self.cpus) && self.witness.is_in_this_process() {
             return;
         }
         // Among equals, the mask that was the process's stays so, and the oldest thread is likeliest
         // to last.
-        let widest = ThreadId::up_to_caller()
+        let widest = ThreadId::older_than_caller()
             .into_iter()
+            .chain(builder)
             .filter_map(|witness| CpuSet::of(witness).map(|cpus| Self { cpus, witness }))
             .min_by_key(|thread| (Reverse(thread.cpus.count()), thread.cpus != self.cpus));
         if let Some(widest) = widest {

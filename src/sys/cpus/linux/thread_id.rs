@@ -16,7 +16,7 @@ impl ThreadId {
         Self(std::process::id() as libc::pid_t)
     }
 
-    fn current() -> Self {
+    pub(super) fn current() -> Self {
         // SAFETY: the call has no preconditions. glibc wraps it only since 2.30.
         Self(unsafe { libc::syscall(libc::SYS_gettid) } as libc::pid_t)
     }
@@ -26,20 +26,21 @@ impl ThreadId {
         self == Self::main() || Path::new(THREADS).join(self.0.to_string()).exists()
     }
 
-    /// The threads that were started before the caller, oldest first, and then the caller.
-    pub(super) fn up_to_caller() -> Vec<Self> {
+    /// The threads that were started before the caller, oldest first.
+    pub(super) fn older_than_caller() -> Vec<Self> {
         let caller = Self::current();
         let mut threads = Vec::new();
         for entry in fs::read_dir(THREADS).into_iter().flatten().flatten() {
             let Ok(thread) = entry.file_name().to_string_lossy().parse().map(Self) else {
                 break;
             };
-            threads.push(thread);
             if thread == caller {
                 return threads;
             }
+            threads.push(thread);
         }
-        // `/proc` is missing, or numbers the threads for another namespace.
+        // `/proc` is missing, or numbers the threads for another namespace. The caller has
+        // its starter's mask, and so stands in for it.
         vec![Self::main(), caller]
     }
 }

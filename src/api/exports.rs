@@ -3,6 +3,7 @@
 pub use super::builder::Builder;
 pub use super::error::{ConfigError, JoinError, Rejected};
 pub use super::handle::JoinHandle;
+pub use super::map_iter::MapIter;
 pub use super::pool::Pool;
 pub use super::scope::{Scope, ScopedJoinHandle};
 pub use super::submitter::Submitter;

@@ -5,6 +5,8 @@ pub(crate) mod error;
 pub(crate) mod exports;
 pub(crate) mod handle;
 mod iter;
+mod join;
+pub(crate) mod map_iter;
 pub(crate) mod pool;
 pub(crate) mod scope;
 pub(crate) mod submitter;

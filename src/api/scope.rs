@@ -1,33 +1,20 @@
 //! Tasks that borrow from their caller.
 
 use super::error::JoinError;
-use super::handle::{settle, wait};
 use super::submitter::Submitter;
-use crate::fork::job_set::{JobSet, PanicKey};
-use crate::fork::piles::Hand;
-use crate::fork::scoped_job::ScopedJob;
-use crate::sched::Executor;
-use crate::sync::spin;
-use crate::sys::catch_panic;
-use crate::task::arena::Arena;
-use crate::task::cell::{EmptyCell, JoinSide};
-use crate::task::hooks::PanicSink;
-use crate::task::runner::Runner;
+use crate::fork::{Owner, Spawned, Tasks};
 use std::fmt;
 use std::marker::PhantomData;
-use std::panic::{RefUnwindSafe, resume_unwind};
-use std::sync::Arc;
-use std::time::Duration;
+use std::panic::RefUnwindSafe;
 
 /// Spawns tasks that may borrow anything that outlives the call to [`scope`](Submitter::scope).
 ///
 /// The lifetimes are those of [`std::thread::Scope`]: `'scope` covers the tasks, and `'env` what
 /// they borrow.
 pub struct Scope<'scope, 'env: 'scope> {
-    executor: &'env Executor,
-    jobs: Arc<JobSet>,
-    /// Both are invariant. If `'scope` could shrink, a task could borrow from the body's locals.
-    lifetimes: PhantomData<(&'scope mut &'scope (), &'env mut &'env ())>,
+    pub(super) tasks: Tasks<'scope>,
+    /// Invariant, as `'scope` is in `tasks`.
+    env: PhantomData<&'env mut &'env ()>,
 }
 
 impl RefUnwindSafe for Scope<'_, '_> {}
@@ -55,23 +42,12 @@ impl Submitter {
     where
         F: for<'scope> FnOnce(&'scope Scope<'scope, 'env>) -> R,
     {
+        let owner = Owner::new(&self.executor);
         let scope = Scope {
-            executor: &self.executor,
-            jobs: Arc::new(JobSet::new()),
-            lifetimes: PhantomData,
+            tasks: owner.tasks(&self.executor),
+            env: PhantomData,
         };
-        let result = catch_panic(|| body(&scope));
-        let may_spin = self.executor.waiters_spin();
-        scope.jobs.finish(
-            scope.hand(),
-            || scope.invite(),
-            |ready| may_spin && spin::patiently(Duration::MAX, || ready().then_some(())).is_some(),
-        );
-
-        let mut unjoined = scope.jobs.unclaimed_panics();
-        let result = result.and_then(|value| unjoined.next().map_or(Ok(value), Err));
-        unjoined.for_each(|payload| self.executor.panics().report(payload));
-        result.unwrap_or_else(|payload| resume_unwind(payload))
+        owner.run(&scope.tasks, || body(&scope))
     }
 }
 
@@ -84,41 +60,12 @@ impl<'scope> Scope<'scope, '_> {
         F: FnOnce() -> T + Send + 'scope,
         T: Send + 'scope,
     {
-        let jobs = &*self.jobs;
-        // The scope keeps the panic, so that it resumes whatever becomes of the handle.
-        let caught = move || catch_panic(f).map_err(|panic| jobs.keep_panic(panic));
-        let make = |arena: &mut Arena| {
-            let (ticket, receipt) = EmptyCell::new(PanicSink::default(), Some(arena)).hold(caught);
-            // SAFETY: the task borrows for `'scope`, and never leaves `jobs` except to be run.
-            // `scope` can't unwind or return before `JobSet::finish`, which waits until it is run
-            // and dropped: this call is made within the body, or within a job whose helper it
-            // waits for.
-            (unsafe { ScopedJob::new(ticket) }, receipt)
-        };
-        let receipt = jobs.push(self.hand(), make, || self.invite());
-        ScopedJoinHandle {
-            receipt,
-            jobs,
-            executor: self.executor,
-        }
-    }
-
-    #[inline]
-    fn hand(&self) -> Hand {
-        Hand::of(self.executor.worker_index())
-    }
-
-    fn invite(&self) {
-        crate::fork::invitation::invite(self.executor, &self.jobs);
+        ScopedJoinHandle(self.tasks.spawn(f))
     }
 }
 
 /// The result of a scoped task. Dropping the handle lets the task run.
-pub struct ScopedJoinHandle<'scope, T> {
-    receipt: JoinSide<'scope, Result<T, PanicKey>>,
-    jobs: &'scope JobSet,
-    executor: &'scope Executor,
-}
+pub struct ScopedJoinHandle<'scope, T>(Spawned<'scope, T>);
 
 impl<T> ScopedJoinHandle<'_, T> {
     /// Waits for the result, and runs the task on this thread if it has not started.
@@ -126,28 +73,21 @@ impl<T> ScopedJoinHandle<'_, T> {
     /// # Errors
     ///
     /// If the task panicked. The scope then does not resume that panic.
-    pub fn join(mut self) -> Result<T, JoinError> {
-        self.receipt.run_in_place(&Runner::Holder, &|| ());
-        wait(
-            self.receipt.latch(),
-            self.executor.waiters_spin(),
-            Duration::MAX,
-        );
-        settle(self.receipt.take_outcome())?
-            .map_err(|key| JoinError::panicked(self.jobs.claim_panic(key)))
+    pub fn join(self) -> Result<T, JoinError> {
+        self.0.join().map_err(JoinError::panicked)
     }
 
     /// Whether `join` would return at once.
     #[must_use]
     pub fn is_finished(&self) -> bool {
-        self.receipt.latch().is_set()
+        self.0.is_finished()
     }
 }
 
 impl fmt::Debug for Scope<'_, '_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Scope")
-            .field("waiting", &self.jobs.waiting())
+            .field("waiting", &self.tasks.waiting())
             .finish_non_exhaustive()
     }
 }

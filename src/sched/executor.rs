@@ -191,7 +191,17 @@ impl Executor {
         self.pool.control.load()
     }
 
+    /// Tells the lane from every other that is alive. Never 0.
+    #[inline]
+    pub(crate) fn id(&self) -> usize {
+        match &self.lane {
+            Some(lane) => Arc::as_ptr(lane).addr(),
+            None => Arc::as_ptr(&self.pool).addr(),
+        }
+    }
+
     /// The most workers that the lane can have at once.
+    #[inline]
     pub(crate) fn max_running(&self) -> usize {
         self.control().max().min(
             self.lane

@@ -8,6 +8,7 @@
 mod crowding;
 mod flood;
 mod forecast;
+pub(crate) mod fork;
 mod patience;
 mod rhythm;
 

@@ -19,7 +19,7 @@
 
 use crate::sys::{
     Acquire, AtomicU32, Backoff, CachePadded, Instant, Parker, Relaxed, Release, UnsafeCell,
-    unmodelled,
+    current_cpu, thread, unmodelled,
 };
 use crate::task::inline::Task;
 use crate::task::runner::Runner;
@@ -34,6 +34,8 @@ const CLAIMED: u32 = 5;
 const FILLED: u32 = 6;
 /// `FILLED`, for a worker that was not spinning when it was claimed.
 const FILLED_WAKING: u32 = 7;
+
+const NO_CPU: u32 = u32::MAX;
 
 /// What a worker with an open mailbox is doing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -67,6 +69,8 @@ pub(crate) enum Mail {
 #[repr(C)]
 struct Line {
     state: AtomicU32,
+    /// Where the worker spins, if a submitter on that CPU should give way to it.
+    cpu: unmodelled::AtomicU32,
     task: UnsafeCell<MaybeUninit<Task>>,
 }
 
@@ -87,6 +91,7 @@ impl Mailbox {
     pub(crate) fn new() -> Self {
         let line = Line {
             state: AtomicU32::new(VACANT),
+            cpu: unmodelled::AtomicU32::new(NO_CPU),
             task: UnsafeCell::new(MaybeUninit::uninit()),
         };
         Self {
@@ -197,10 +202,14 @@ impl Claim<'_> {
 
     #[inline]
     fn send(self, state: u32) {
+        let cpu = self.mailbox.line.cpu.load(Relaxed);
         // Release, to `Inbox::poll`: the task, and all that its submitter did before.
         self.mailbox.line.state.store(state, Release);
         if self.mode != Mode::Spinning {
             self.mailbox.wake();
+        } else if cpu != NO_CPU && current_cpu() == Some(cpu as usize) {
+            // The worker is not running, since this thread is. It might wait a whole time slice.
+            thread::yield_now();
         }
     }
 }
@@ -224,6 +233,15 @@ impl Inbox<'_> {
         );
         // Release, to `try_claim` and `status`.
         self.mailbox.line.state.store(mode as u32, Release);
+    }
+
+    /// Tells submitters where the worker spins. The line is written only if that has changed.
+    #[inline]
+    pub(crate) fn advertise_cpu(&self, cpu: Option<usize>) {
+        let (advertised, cpu) = (&self.mailbox.line.cpu, cpu.map_or(NO_CPU, |cpu| cpu as u32));
+        if advertised.load(Relaxed) != cpu {
+            advertised.store(cpu, Relaxed);
+        }
     }
 
     pub(crate) fn mode(&self) -> Option<Mode> {

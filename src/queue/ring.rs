@@ -26,7 +26,6 @@ impl Ring {
         }
     }
 
-    #[inline(always)]
     pub(super) fn push(&self, task: Task, since: Instant) -> Result<(), Task> {
         match self {
             Self::Plain(ring) => ring.push(task),
@@ -35,7 +34,15 @@ impl Ring {
         }
     }
 
+    /// The ring that the hot paths use directly, since wrapping an entry would copy it.
     #[inline(always)]
+    pub(super) fn plain(&self) -> Option<&BoundedQueue<Task>> {
+        match self {
+            Self::Plain(ring) => Some(ring),
+            Self::Absent | Self::Timed(_) => None,
+        }
+    }
+
     pub(super) fn pop(&self) -> Option<Entry> {
         match self {
             Self::Plain(ring) => ring.pop().map(|task| Entry {

@@ -72,7 +72,7 @@ impl RunQueue {
     #[inline(always)]
     pub(crate) fn pop(&self, own: Option<&TaskQueue>, turns: &mut Turns) -> Option<Task> {
         if self.used.load(Relaxed) == 0 {
-            return Some(own?.pop()?.task);
+            return own?.pop_task();
         }
         self.pop_in_turn(own, turns)
     }
@@ -103,11 +103,11 @@ impl RunQueue {
                 return Some(task);
             }
         }
-        let Some(entry) = own.and_then(TaskQueue::pop) else {
+        let Some(task) = own.and_then(TaskQueue::pop_task) else {
             return self.pop_at(Priority::Normal);
         };
         turns.before_own_queue = self.len_at(Priority::Normal).min(MOST_PASSED_OVER.into()) as u8;
-        Some(entry.task)
+        Some(task)
     }
 
     fn count_passed_over(&self, picked: Priority, own: Option<&TaskQueue>, turns: &mut Turns) {
@@ -126,7 +126,7 @@ impl RunQueue {
     }
 
     pub(crate) fn pop_at(&self, priority: Priority) -> Option<Task> {
-        Some(self.queue(priority)?.pop()?.task)
+        self.queue(priority)?.pop_task()
     }
 
     #[inline]

@@ -86,16 +86,26 @@ impl TaskQueue {
 
     /// Adds a task, and then fences: the caller sees a worker that went idle without seeing it.
     #[inline(always)]
-    pub(crate) fn push(&self, mut task: Task, limit: Limit) -> Result<(), Task> {
+    pub(crate) fn push(&self, task: Task, limit: Limit) -> Result<(), Task> {
+        match self.ring.plain() {
+            Some(ring) if !self.has_overflow() => {
+                ring.push(task)
+                    .or_else(|task| self.push_anywhere(task, limit))?;
+            }
+            _ => self.push_anywhere(task, limit)?,
+        }
+        // Pairs with the fence of a worker that goes idle, stops searching or exits.
+        fence_after_rmw(SeqCst);
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn push_anywhere(&self, mut task: Task, limit: Limit) -> Result<(), Task> {
         let since = self.now();
         let visit = self.visit();
         if !self.has_overflow() {
             match self.ring.push(task, since) {
-                Ok(()) => {
-                    // Pairs with the fence of a worker that goes idle, stops searching or exits.
-                    fence_after_rmw(SeqCst);
-                    return Ok(());
-                }
+                Ok(()) => return Ok(()),
                 Err(refused) => task = refused,
             }
         }
@@ -111,7 +121,7 @@ impl TaskQueue {
             return Err(entry.task);
         }
         if is_plain && self.expiry.is_none() && self.ring.len() < self.capacity {
-            return self.push(entry.task, limit);
+            return self.push_anywhere(entry.task, limit);
         }
         self.edit_list(|list| {
             if limit == Limit::Capacity && self.len() >= self.capacity {
@@ -122,8 +132,24 @@ impl TaskQueue {
         })
     }
 
-    /// Takes the oldest entry, and then fences: the caller sees a submitter that found no room.
+    /// [`pop`](Self::pop), for a caller with no use for the time.
     #[inline(always)]
+    pub(crate) fn pop_task(&self) -> Option<Task> {
+        match self.ring.plain() {
+            Some(ring) if !self.has_overflow() => {
+                let task = ring.pop();
+                if task.is_some() {
+                    // Pairs with the fence in `Ticket::sleep`.
+                    fence_after_rmw(SeqCst);
+                }
+                task
+            }
+            _ => Some(self.pop()?.task),
+        }
+    }
+
+    /// Takes the oldest entry, and then fences: the caller sees a submitter that found no room.
+    #[inline(never)]
     pub(crate) fn pop(&self) -> Option<Entry> {
         let visit = self.visit();
         if visit.is_none() || !self.has_overflow() {

@@ -50,12 +50,14 @@ impl Executor {
     /// stores that have just built it.
     #[inline(always)]
     pub(crate) fn offer(&self, task: Task) -> Admission {
-        match self.claim_top_spinner() {
-            Some(worker) => {
-                worker.deliver(task);
-                Ok(())
-            }
-            None => submit::admit(self.target(), task, self.inlet().room.claims()),
+        if let Some(worker) = self.claim_top_spinner() {
+            worker.deliver(task);
+            return Ok(());
+        }
+        let target = self.target();
+        match submit::enter_if_all_are_busy(target) {
+            Some(entrance) => submit::enqueue_or_admit(target, entrance, task),
+            None => submit::admit(target, task, target.inlet().room.claims()),
         }
     }
 

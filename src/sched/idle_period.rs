@@ -51,6 +51,7 @@ impl IdlePeriod<'_, '_> {
             }
 
             let plan = self.pacer.plan(since);
+            self.inbox.advertise_cpu(self.pacer.cpu());
             let mode = if plan == Plan::Spin {
                 Mode::Spinning
             } else {

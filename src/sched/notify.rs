@@ -45,6 +45,12 @@ impl Claimed<'_> {
     }
 }
 
+/// False if the rule sends a new task to the queue.
+#[inline]
+pub(super) fn may_hand_off(pool: &Scheduler) -> bool {
+    pool.idle.may_have_spinner() || needs_sleeper(pool)
+}
+
 /// The worker that the rule gives a new task to, if the queue that it would overtake `is_empty`.
 #[inline]
 pub(super) fn claim_for_task(pool: &Scheduler, is_empty: impl Fn() -> bool) -> Option<Claimed<'_>> {
@@ -83,18 +89,18 @@ pub(super) fn claim_any(pool: &Scheduler) -> Option<Claimed<'_>> {
 }
 
 /// The submitter's half of the rule, after a push and its fence.
-#[inline]
+#[inline(always)]
 pub(super) fn work_queued(pool: &Scheduler) {
-    if pool.idle.may_have_spinner() && add_searcher(pool, IdleWorkers::notify_spinner) {
-        return;
-    }
-    if needs_sleeper(pool) {
-        wake_sleeper(pool);
+    if may_hand_off(pool) {
+        notify_for_push(pool);
     }
 }
 
 #[cold]
-fn wake_sleeper(pool: &Scheduler) {
+fn notify_for_push(pool: &Scheduler) {
+    if pool.idle.may_have_spinner() && add_searcher(pool, IdleWorkers::notify_spinner) {
+        return;
+    }
     let is_needed = || needs_sleeper(pool) && pool.has_work(pool.control.load());
     // Waiting as long as the wake-up would cost at most doubles that cost, and often saves it.
     if may_be_taken_soon(pool) && spin_round(|| (!is_needed()).then_some(())).is_some() {
@@ -124,7 +130,7 @@ pub(super) fn search_ended(pool: &Scheduler, role: Role) {
 /// there is no work.
 pub(super) fn notify_one(pool: &Scheduler) -> bool {
     let notify = |idle: &IdleWorkers| idle.notify_spinner() || idle.notify_any();
-    // Re-check: as in `wake_sleeper`.
+    // Re-check: as in `notify_for_push`.
     while pool.idle.may_have_one() && pool.has_work(pool.control.load()) {
         if add_searcher(pool, notify) {
             return true;

@@ -5,7 +5,7 @@ use super::Scheduler;
 use super::settings::IdleStrategy;
 use crate::idle::mailbox::Mode;
 use crate::idle::permits::{SpinPermit, process_permits};
-use crate::sys::{Instant, MODELLED, thread};
+use crate::sys::{Instant, MODELLED, current_cpu, thread};
 use crate::tuning::{Crowding, Forecast, Plan};
 use std::mem;
 use std::time::Duration;
@@ -92,6 +92,16 @@ impl<'a> Pacer<'a> {
             _of_pool,
             _of_process,
         })
+    }
+
+    /// The worker's CPU, if a submitter that shares it should yield. A real-time caller must not.
+    #[inline]
+    pub(super) fn cpu(&self) -> Option<usize> {
+        if self.pool.live.idle() == IdleStrategy::Adaptive {
+            current_cpu()
+        } else {
+            None
+        }
     }
 
     #[inline]

@@ -121,7 +121,7 @@ fn push(target: Target<'_>, task: Task, entrance: Entrance<'_>) {
 }
 
 /// Follows each push, and lets go of the gate before any user code can run.
-#[inline]
+#[inline(always)]
 pub(super) fn announce_push(target: Target<'_>, entrance: Entrance<'_>) {
     let is_news = target.request_turn();
     drop(entrance);

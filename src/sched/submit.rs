@@ -4,6 +4,7 @@
 use super::lane::Target;
 use super::notify::{self, Claimed};
 use super::refusal::{Admission, Refusal, RejectReason, or_if_full, refuse};
+use super::schedule::Entrance;
 use super::stats::Outcomes;
 use super::{Scheduler, context, schedule, supervise, vacancy};
 use crate::idle::mailbox::Claim;
@@ -25,6 +26,34 @@ pub(super) fn claim_top_spinner(pool: &Scheduler) -> Option<Claim<'_>> {
     } else {
         None
     }
+}
+
+/// The other common case: the queue is the first place left. The task is not
+/// passed in, because copying it before the gate's CAS would stall on the stores that built it.
+#[inline(never)]
+pub(super) fn enter_if_all_are_busy(target: Target<'_>) -> Option<Entrance<'_>> {
+    let (pool, control) = (target.pool, target.pool.control.load());
+    let is_next = control.is_running()
+        && !notify::may_hand_off(pool)
+        && !pool.grows_before_queueing(control)
+        && target.inlet().room.claims() == 0;
+    if is_next {
+        schedule::enter(target)
+    } else {
+        None
+    }
+}
+
+#[inline(never)]
+pub(super) fn enqueue_or_admit(
+    target: Target<'_>,
+    entrance: Entrance<'_>,
+    task: Task,
+) -> Admission {
+    let queued = push(target, entrance, task, Limit::Capacity);
+    or_if_full(queued, |task| {
+        admit(target, task, target.inlet().room.claims())
+    })
 }
 
 /// Admits a task without waiting for room, leaving enough for those `ahead` of it in line.
@@ -176,13 +205,17 @@ fn grow(target: Target<'_>, task: Task, wanted: impl Fn(Snapshot) -> bool) -> Ad
     })
 }
 
+pub(super) fn enqueue(target: Target<'_>, task: Task, limit: Limit) -> Admission {
+    match schedule::enter(target) {
+        Some(entrance) => push(target, entrance, task, limit),
+        None => refuse(task, RejectReason::ShutDown),
+    }
+}
+
 /// Pushes a task, and sees to it that a worker will take it.
 #[inline(always)]
-pub(super) fn enqueue(target: Target<'_>, task: Task, limit: Limit) -> Admission {
+fn push(target: Target<'_>, entrance: Entrance<'_>, task: Task, limit: Limit) -> Admission {
     let queue = &target.inlet().queue;
-    let Some(entrance) = schedule::enter(target) else {
-        return refuse(task, RejectReason::ShutDown);
-    };
     if let Err(task) = queue.push(task, limit) {
         return refuse(task, RejectReason::Full);
     }

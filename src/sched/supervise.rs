@@ -189,7 +189,7 @@ impl Job for Orphan {
 
 /// Sees to it that a worker will take what was just pushed: an idle one, or else a new one if the
 /// pool is short of workers.
-#[inline]
+#[inline(always)]
 pub(super) fn attend_to_push(pool: &Arc<Scheduler>) {
     let control = pool.control.load();
     if !is_short_of_workers(pool, control) {

@@ -10,6 +10,7 @@ use crate::sync::spin;
 use crate::sync::waiter::{Waiter, own_parker};
 use crate::sys::{Instant, MODELLED};
 use crate::task::inline::Task;
+use crate::tuning::{Flood, TRIES_BEFORE_SLEEP, WAKE_COST};
 use std::future::poll_fn;
 use std::sync::Arc;
 use std::task::Poll;
@@ -90,7 +91,8 @@ pub(super) fn block(target: Target<'_>, mut task: Task, deadline: Instant) -> Ad
         },
         _ => None,
     };
-    if spin_for_room(target, deadline) {
+    for _ in 0..if MODELLED { 0 } else { TRIES_BEFORE_SLEEP } {
+        wait_briefly(target, deadline);
         match submit::admit(target, task, target.inlet().room.claims()) {
             Err(Refusal {
                 task: refused,
@@ -120,15 +122,24 @@ pub(super) fn block(target: Target<'_>, mut task: Task, deadline: Instant) -> Ad
     }
 }
 
-/// In a flood room comes at once, and sleeping would cost the worker a wake-up.
-fn spin_for_room(target: Target<'_>, deadline: Instant) -> bool {
-    let has_room = || {
-        let claims = target.inlet().room.claims();
-        (vacancy::room_up_to(target, claims + 1) > claims).then_some(())
-    };
-    !MODELLED
-        && target.pool.waiters_spin()
-        && spin::patiently(deadline.since(Instant::now()), has_room).is_some()
+/// In a flood room soon comes, and sleeping would cost a worker a wake-up.
+fn wait_briefly(target: Target<'_>, deadline: Instant) {
+    let (inlet, limit) = (target.inlet(), deadline.since(Instant::now()));
+    if target.pool.waiters_spin() && inlet.room.claims() == 0 {
+        // Taking each slot as it is freed would bounce its line, so the workers get a head start.
+        spin::for_time(Flood::head_start(inlet.queue.capacity()).min(limit), || {
+            None::<()>
+        });
+        let has_room = || (vacancy::room_up_to(target, 1) > 0).then_some(());
+        if spin::patiently(limit.min(WAKE_COST), has_room).is_some() {
+            return;
+        }
+    }
+    // With more threads than CPUs, a worker may be waiting for this one. A yield can take a whole
+    // time slice, which a timed wait can't afford.
+    if deadline == Instant::NEVER {
+        spin::give_way(|| inlet.queue.is_empty());
+    }
 }
 
 /// Waits for room without blocking.

@@ -17,6 +17,7 @@ use crate::tuning::Flood;
 use std::mem;
 use std::ops::ControlFlow::{self, Break, Continue};
 use std::sync::Arc;
+use std::time::Duration;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum ThreadKind {
@@ -110,8 +111,8 @@ impl WorkerLoop<'_> {
         }
 
         let mail = match self.flood.ran_dry() {
-            Some(time) if self.pacer.try_start_spinning() => self.keep_searching(time),
-            _ => self.go_idle()?,
+            Some(time) => self.keep_searching(time),
+            None => self.go_idle()?,
         };
         if let Some(mail) = mail {
             self.take(mail, runner);
@@ -121,21 +122,23 @@ impl WorkerLoop<'_> {
 
     /// In a flood, lets the submitter get ahead for `time`, reading nothing that it writes. Only a
     /// task that can't wait in the queue claims the worker meanwhile.
-    fn keep_searching(&mut self, time: std::time::Duration) -> Option<Mail> {
+    fn keep_searching(&mut self, time: Duration) -> Option<Mail> {
         self.begin_search();
         self.inbox.open(Mode::Searching);
         self.on_worker.end_finishing();
-        let (inbox, quiescence) = (&mut self.inbox, &self.pool.quiescence);
-        // `wait_idle` means that the flood is over.
-        let poll = || {
-            inbox
-                .poll()
-                .map(Some)
-                .or(quiescence.pending().map(|_| None))
-        };
-        let mail = spin::for_time(time, poll)
-            .flatten()
-            .or_else(|| self.inbox.close());
+        let mut mail = None;
+        if self.pacer.try_start_spinning() {
+            let (inbox, quiescence) = (&mut self.inbox, &self.pool.quiescence);
+            spin::for_time(time, || {
+                mail = inbox.poll();
+                // `wait_idle` means that the flood is over.
+                (mail.is_some() || quiescence.pending().is_some()).then_some(())
+            });
+        } else {
+            // The submitter may be waiting for this CPU.
+            spin::give_way(|| true);
+        }
+        let mail = mail.or_else(|| self.inbox.close());
         self.pacer.stop_spinning();
         // Whoever delivered a task has counted the worker as waking instead.
         self.is_searching = mail.is_none();
@@ -151,6 +154,7 @@ impl WorkerLoop<'_> {
         }
 
         let mode = self.pacer.opening_mode();
+        self.inbox.advertise_cpu(self.pacer.cpu());
         pool.idle.list(self.slot, &mut self.inbox, mode);
         if mem::take(&mut self.is_searching) {
             pool.searchers.remove(Role::Searching);
@@ -164,6 +168,11 @@ impl WorkerLoop<'_> {
         // Re-check: nor did a thread that waits for the pool to be idle.
         termination::check_idle(pool);
 
+        // A worker that has been woken may be waiting for this CPU, and a dense stream of tasks would
+        // never let it in.
+        if mode == Mode::Spinning && pool.searchers.count() > 0 {
+            spin::give_way(|| true);
+        }
         let period = IdlePeriod {
             pool,
             slot: self.slot,

@@ -1,11 +1,12 @@
 //! Spinning by a thread that waits for a result or for room, before it sleeps.
 
-use crate::sys::{Instant, per_thread, spin_round};
-use crate::tuning::{Patience, WAKE_COST};
+use crate::sys::{Instant, MODELLED, per_thread, spin_round, thread};
+use crate::tuning::{COMPANY, Contention, LONGEST_PAUSE, Patience, WAKE_COST};
 use std::cell::Cell;
 use std::time::Duration;
 
 per_thread! {
+    static CONTENTION: Cell<Contention> = Cell::new(Contention::NONE);
     static PATIENCE: Cell<Patience> = Cell::new(Patience::FRESH);
 }
 
@@ -17,25 +18,50 @@ pub(crate) fn patiently<T>(limit: Duration, mut poll: impl FnMut() -> Option<T>)
     }
     let patience = PATIENCE.with(Cell::get);
     let budget = patience.budget().min(limit);
-    let found = if budget.is_zero() {
-        None
-    } else {
-        for_time(budget, poll)
-    };
+    let mut found = for_time(budget.min(COMPANY), &mut poll);
+    // Whoever is to answer may be waiting for this CPU. A timed wait can't afford to yield.
+    for _ in 1..budget.div_duration_f32(COMPANY) as u32 {
+        if found.is_some() {
+            break;
+        }
+        if limit > LONGEST_PAUSE {
+            give_way(|| true);
+        }
+        found = for_time(COMPANY, &mut poll);
+    }
     PATIENCE.with(|current| current.set(patience.after(found.is_some())));
     found
+}
+
+/// Yields to the other side of a queue, unless yields have lately given the CPU away for whole time
+/// slices. A thread that sleeps instead gets it back as soon as it is woken. A slow yield
+/// is held against the next only if it `was_wasted`.
+pub(crate) fn give_way(was_wasted: impl FnOnce() -> bool) {
+    let (mut contention, before) = (CONTENTION.with(Cell::get), Instant::now());
+    if MODELLED || contention.is_paused(before) {
+        return;
+    }
+    thread::yield_now();
+    let now = Instant::now();
+    if was_wasted() {
+        contention.note(now, now.since(before));
+    }
+    CONTENTION.with(|current| current.set(contention));
 }
 
 /// Polls for about `time`. The first round reads no clock, so a quick answer never pays for one.
 #[inline]
 pub(crate) fn for_time<T>(time: Duration, mut poll: impl FnMut() -> Option<T>) -> Option<T> {
+    if time.is_zero() {
+        return None;
+    }
     let mut deadline = None;
     loop {
         if let Some(found) = spin_round(&mut poll) {
             return Some(found);
         }
         let rest = time.saturating_sub(WAKE_COST);
-        if crate::sys::MODELLED
+        if MODELLED
             || deadline
                 .get_or_insert_with(|| Instant::now() + rest)
                 .has_passed()

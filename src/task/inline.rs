@@ -133,9 +133,12 @@ unsafe fn take<J>(storage: *const Storage) -> J {
 /// Run it, send it elsewhere or drop it. If it came from [`submit`](crate::Submitter::submit), its
 /// handle resolves then: with the result, or as cancelled.
 #[must_use = "a task does nothing unless it is run"]
+// With the storage first, a copy of the whole and a copy of its parts use the same 16-byte moves,
+// so neither stalls on the other's stores.
+#[repr(C)]
 pub struct Task {
-    vtable: &'static VTable,
     storage: Storage,
+    vtable: &'static VTable,
     /// A job is `Send`, but need not be `Sync`.
     not_sync: PhantomData<Cell<()>>,
 }

@@ -19,6 +19,11 @@ impl Flood {
     /// What gathers during a needless wait must not pass for the next flood.
     const DOUBT: i32 = -4 * Self::PROOF;
 
+    /// How long a submitter leaves a full queue alone: too short for it to run dry meanwhile.
+    pub(crate) fn head_start(capacity: usize) -> Duration {
+        WAKE_COST * (capacity / BATCH as usize).min(4) as u32
+    }
+
     #[inline]
     pub(crate) fn took_queued_task(&mut self) {
         self.evidence = self.evidence.saturating_add(2);

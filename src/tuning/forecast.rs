@@ -20,6 +20,8 @@ impl Plan {
 pub(crate) struct Forecast {
     /// About the longest of the recent short gaps, in nanoseconds. Long ones wear it down fast.
     gap: u32,
+    /// What a stream has earned towards spinning through a stall of its submitter, in nanoseconds.
+    credit: u32,
     rhythm: Rhythm,
     /// How late a timed sleep ends, at about its 90th percentile.
     oversleep: Duration,
@@ -29,6 +31,7 @@ impl Default for Forecast {
     fn default() -> Self {
         Self {
             gap: 0,
+            credit: 0,
             rhythm: Rhythm::default(),
             oversleep: 3 * WAKE_LATENCY,
         }
@@ -58,25 +61,34 @@ impl Forecast {
     fn spin_budget(&self) -> Duration {
         let gap = Duration::from_nanos(self.gap.into());
         (2 * gap + 2 * WAKE_COST).min(LONGEST_SPIN + WAKE_LATENCY)
+            + Duration::from_nanos(self.credit.into())
     }
 
     /// A task came before the worker had read the clock.
     #[inline]
     pub(crate) fn arrived_at_once(&mut self) {
         self.gap -= self.gap / 64;
+        self.earn(WAKE_COST / 2);
     }
 
     pub(crate) fn arrived(&mut self, idle_since: Instant, at: Instant) {
         let gap = at.since(idle_since);
         if gap <= LONGEST_SPIN {
             self.gap = (self.gap - self.gap / 16).max(gap.subsec_nanos());
+            self.earn(gap);
         } else {
             self.gap /= 4;
+            self.credit /= 4;
         }
         // An arrival after a shorter gap is part of a burst, not the start of a tick.
         if gap > LONGEST_SPIN / 2 {
             self.rhythm.tick(at);
         }
+    }
+
+    #[inline]
+    fn earn(&mut self, gap: Duration) {
+        self.credit = (self.credit + gap.subsec_nanos() / 8).min(PREEMPTED.subsec_nanos());
     }
 
     /// A timed sleep ended this long after its alarm.

@@ -12,7 +12,7 @@ pub(crate) mod fork;
 mod patience;
 mod rhythm;
 
-pub(crate) use crowding::Crowding;
+pub(crate) use crowding::{Contention, Crowding};
 pub(crate) use flood::Flood;
 pub(crate) use forecast::{Forecast, Plan};
 pub(crate) use patience::Patience;
@@ -30,15 +30,22 @@ const WAKE_LATENCY: Duration = Duration::from_micros(32);
 /// three steps, and delay that task by a quarter of a wake-up.
 pub(crate) const WAKES_PER_SEARCHER: usize = 4;
 
+/// How often a submitter looks for room before it sleeps. With one look, ten producers on two CPUs
+/// soon all sleep, and each task then costs a wake-up.
+pub(crate) const TRIES_BEFORE_SLEEP: usize = 4;
+
 /// The longest gap between tasks that `Adaptive` spins through: it buys a start that is ten wake-ups
 /// shorter than the gap.
 const LONGEST_SPIN: Duration = Duration::from_micros(300);
+
+/// A round of spinning or a yield that takes longer than this has let another thread run.
+pub(crate) const COMPANY: Duration = Duration::from_micros(8);
 
 /// A spinner that is off its CPU for longer has lost a time slice, not just served an interrupt.
 const PREEMPTED: Duration = Duration::from_micros(500);
 
 /// The longest that a crowded machine stops a worker from spinning, so that it recovers soon after.
-const LONGEST_PAUSE: Duration = Duration::from_secs(1);
+pub(crate) const LONGEST_PAUSE: Duration = Duration::from_secs(1);
 
 /// The longest period that a worker wakes ahead of. It covers 25 frames a second.
 const LONGEST_PERIOD: Duration = Duration::from_millis(40);

@@ -164,16 +164,23 @@ impl Launch for Reservation {
             .enter(self.index, inherited_cpus)
             .is_err()
         {
-            return self.roll_back();
+            return self.abandon();
         }
         self.work(ThreadKind::Own);
-        if pool.control.load().is_running() {
-            pool.threads.reap();
-        }
+        reap(&pool);
     }
 
     fn abandon(self) {
+        let pool = Arc::clone(&self.pool);
         self.roll_back();
+        reap(&pool);
+    }
+}
+
+/// After a shutdown, whoever waits for termination joins the threads.
+fn reap(pool: &Scheduler) {
+    if pool.control.load().is_running() {
+        pool.threads.reap();
     }
 }
 

@@ -32,7 +32,6 @@ pub(crate) struct Threads {
 struct Registry {
     free_indices: BinaryHeap<Reverse<usize>>,
     handles: Vec<thread::JoinHandle<()>>,
-    live_at_last_reap: usize,
     /// Calls to the spawner that have yet to return their handle.
     spawning: usize,
 }
@@ -93,17 +92,19 @@ impl Threads {
             self.panics.report(payload);
             Err(io::Error::other("the spawner panicked"))
         });
+        let unrun = handover.spawner_returned(spawned.is_err());
         let mut registry = lock(&self.registry);
         registry.spawning -= 1;
-        let error = spawned.map(|handle| registry.handles.push(handle)).err();
-        // Threads that drop their `Worker` never retire, so no worker reaps them.
-        let has_piled_up = registry.handles.len() > 2 * registry.live_at_last_reap;
+        let error = match spawned {
+            // A thread that will never be a worker is left to end by itself.
+            Ok(_) if unrun.is_some() => None,
+            Ok(handle) => {
+                registry.handles.push(handle);
+                None
+            }
+            Err(error) => Some(error),
+        };
         drop(registry);
-        if has_piled_up {
-            self.reap();
-        }
-
-        let unrun = handover.spawner_returned(error.is_some());
         let error = StartError {
             error,
             panics: self.panics.clone(),
@@ -111,14 +112,14 @@ impl Threads {
         unrun.map_or(Ok(()), |launch| Err((launch, error)))
     }
 
-    /// Joins the threads that have ended, so that their handles don't pile up.
+    /// Joins the threads that have ended, so that their handles don't pile up. It can wait for their
+    /// thread-local destructors, so it is for a thread that is ending too.
     pub(crate) fn reap(&self) {
         let mut registry = lock(&self.registry);
         let (ended, live) = mem::take(&mut registry.handles)
             .into_iter()
             .partition(has_ended);
         registry.handles = live;
-        registry.live_at_last_reap = registry.handles.len();
         drop(registry);
         self.report(join_each(ended));
     }

@@ -6,7 +6,7 @@ use super::submitter::Submitter;
 use crate::sched::owner::Owner;
 use crate::sched::settings::IdleStrategy;
 use crate::sys::unmodelled::AtomicBool;
-use crate::sys::{Instant, Relaxed, model_has_failed};
+use crate::sys::{Instant, Relaxed, holds_loader_lock, model_has_failed};
 use crate::task::inline::Task;
 use std::ops::Deref;
 use std::time::Duration;
@@ -193,6 +193,7 @@ impl Drop for Pool {
         self.owner.close_when_idle();
         if self.drop_waits.load(Relaxed)
             && !thread::panicking()
+            && !holds_loader_lock()
             && !self.executor.is_held_up_by_caller()
         {
             self.owner.wait_terminated(Instant::NEVER);

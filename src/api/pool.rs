@@ -55,7 +55,9 @@ impl Pool {
     }
 
     pub(super) fn start(owner: Owner) -> Result<Self, ConfigError> {
-        let submitter = Submitter::of_new_pool(owner.executor());
+        let submitter = Submitter {
+            executor: owner.executor(),
+        };
         let pool = Self {
             submitter,
             owner,
@@ -79,7 +81,6 @@ impl Pool {
     /// Unlike dropping the pool, it also refuses what those tasks submit.
     pub fn shutdown(&self) {
         self.owner.shutdown();
-        self.drivers.drain();
     }
 
     /// Refuses new tasks and takes back the queued ones, oldest first. Running tasks are not
@@ -92,9 +93,7 @@ impl Pool {
     /// # Ok::<(), handoff_pool::ConfigError>(())
     /// ```
     pub fn shutdown_now(&self) -> Vec<Task> {
-        let unstarted = self.owner.shutdown_now();
-        self.drivers.stop();
-        unstarted
+        self.owner.shutdown_now()
     }
 
     /// Like [`shutdown`](Self::shutdown), and dropping the pool will not wait either. If tasks submit
@@ -191,7 +190,6 @@ impl Drop for Pool {
             // A thread that the child lacks may have held any lock, and the tasks are the parent's.
             return mem::forget(self.submitter.clone());
         }
-        self.drivers.stop();
         self.owner.close_when_idle();
         if self.drop_waits.load(Relaxed)
             && !thread::panicking()

@@ -17,29 +17,30 @@
 //! One CAS out of an open state decides every race for the worker, and its winner never waits.
 //! `FILLED` also stands for "busy with what it held", so taking a task writes nothing to the line.
 
+use super::stack::Link;
 use crate::sys::{
-    Acquire, AtomicU32, Backoff, CachePadded, Instant, Parker, Relaxed, Release, UnsafeCell,
+    Acquire, AtomicU16, Backoff, CachePadded, Instant, Parker, Relaxed, Release, UnsafeCell,
     current_cpu, thread, unmodelled,
 };
 use crate::task::inline::Task;
 use crate::task::runner::Runner;
 use std::mem::MaybeUninit;
 
-const VACANT: u32 = 0;
-const BUSY: u32 = 1;
-const SPINNING: u32 = 2;
-const SLEEPING: u32 = 3;
-const SEARCHING: u32 = 4;
-const CLAIMED: u32 = 5;
-const FILLED: u32 = 6;
+const VACANT: u16 = 0;
+const BUSY: u16 = 1;
+const SPINNING: u16 = 2;
+const SLEEPING: u16 = 3;
+const SEARCHING: u16 = 4;
+const CLAIMED: u16 = 5;
+const FILLED: u16 = 6;
 /// `FILLED`, for a worker that was not spinning when it was claimed.
-const FILLED_WAKING: u32 = 7;
+const FILLED_WAKING: u16 = 7;
 
-const NO_CPU: u32 = u32::MAX;
+const NO_CPU: u16 = u16::MAX;
 
 /// What a worker with an open mailbox is doing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[repr(u32)]
+#[repr(u16)]
 pub(crate) enum Mode {
     Spinning = SPINNING,
     Sleeping = SLEEPING,
@@ -68,9 +69,12 @@ pub(crate) enum Mail {
 
 #[repr(C)]
 struct Line {
-    state: AtomicU32,
+    state: AtomicU16,
     /// Where the worker spins, if a submitter on that CPU should give way to it.
-    cpu: unmodelled::AtomicU32,
+    cpu: unmodelled::AtomicU16,
+    /// Its place among the spinners. Whoever has just failed to claim the worker needs it next, and
+    /// has this line already.
+    link: Link,
     task: UnsafeCell<MaybeUninit<Task>>,
 }
 
@@ -90,8 +94,9 @@ unsafe impl Sync for Mailbox {}
 impl Mailbox {
     pub(crate) fn new() -> Self {
         let line = Line {
-            state: AtomicU32::new(VACANT),
-            cpu: unmodelled::AtomicU32::new(NO_CPU),
+            state: AtomicU16::new(VACANT),
+            cpu: unmodelled::AtomicU16::new(NO_CPU),
+            link: Link::default(),
             task: UnsafeCell::new(MaybeUninit::uninit()),
         };
         Self {
@@ -116,6 +121,11 @@ impl Mailbox {
         }
     }
 
+    #[inline]
+    pub(super) fn link(&self) -> &Link {
+        &self.line.link
+    }
+
     pub(crate) fn status(&self) -> Status {
         // Acquire, from `Inbox::open`: an idle worker's past tasks are visible.
         match self.line.state.load(Acquire) {
@@ -135,7 +145,7 @@ impl Mailbox {
         let claimed = self
             .line
             .state
-            .compare_exchange(mode as u32, CLAIMED, Acquire, Relaxed);
+            .compare_exchange(mode as u16, CLAIMED, Acquire, Relaxed);
         claimed.is_ok().then_some(Claim {
             mailbox: self,
             mode,
@@ -149,7 +159,7 @@ impl Mailbox {
         let notified = self
             .line
             .state
-            .compare_exchange(mode as u32, SEARCHING, Release, Relaxed);
+            .compare_exchange(mode as u16, SEARCHING, Release, Relaxed);
         if notified.is_ok() && mode == Mode::Sleeping {
             self.wake();
         }
@@ -201,7 +211,7 @@ impl Claim<'_> {
     }
 
     #[inline]
-    fn send(self, state: u32) {
+    fn send(self, state: u16) {
         let cpu = self.mailbox.line.cpu.load(Relaxed);
         // Release, to `Inbox::poll`: the task, and all that its submitter did before.
         self.mailbox.line.state.store(state, Release);
@@ -232,13 +242,13 @@ impl Inbox<'_> {
             "the mailbox is in use"
         );
         // Release, to `try_claim` and `status`.
-        self.mailbox.line.state.store(mode as u32, Release);
+        self.mailbox.line.state.store(mode as u16, Release);
     }
 
     /// Tells submitters where the worker spins. The line is written only if that has changed.
     #[inline]
     pub(crate) fn advertise_cpu(&self, cpu: Option<usize>) {
-        let (advertised, cpu) = (&self.mailbox.line.cpu, cpu.map_or(NO_CPU, |cpu| cpu as u32));
+        let (advertised, cpu) = (&self.mailbox.line.cpu, cpu.map_or(NO_CPU, |cpu| cpu as u16));
         if advertised.load(Relaxed) != cpu {
             advertised.store(cpu, Relaxed);
         }
@@ -253,19 +263,19 @@ impl Inbox<'_> {
     pub(crate) fn try_shift(&mut self, mode: Mode) -> bool {
         let shifted = self
             .mode
-            .is_some_and(|from| self.try_leave(from, mode as u32));
+            .is_some_and(|from| self.try_leave(from, mode as u16));
         if shifted {
             self.mode = Some(mode);
         }
         shifted
     }
 
-    fn try_leave(&self, from: Mode, to: u32) -> bool {
+    fn try_leave(&self, from: Mode, to: u16) -> bool {
         // Release, to `status`: a worker that is seen gone is seen to have begun its exit or search.
         self.mailbox
             .line
             .state
-            .compare_exchange(from as u32, to, Release, Relaxed)
+            .compare_exchange(from as u16, to, Release, Relaxed)
             .is_ok()
     }
 

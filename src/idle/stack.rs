@@ -10,10 +10,11 @@
 //! unlinks a worker marks it so, fences, and tries the mailbox once more. One of the two sees
 //! the other's write, so the worker is linked again, or is claimed by the thread that unlinked it.
 
-use crate::sys::{Acquire, AtomicU32, AtomicU64, Relaxed, Release, SeqCst, fence};
+use crate::sys::{
+    Acquire, AtomicU16, AtomicU64, Backoff, Relaxed, Release, SeqCst, fence_after_rmw,
+};
 
-const INDEX_BITS: u32 = 16;
-const NONE: u32 = (1 << INDEX_BITS) - 1;
+const NONE: u16 = u16::MAX;
 
 /// The top index, under a 48-bit tag that changes with every write and so rules out ABA.
 #[derive(Clone, Copy)]
@@ -21,8 +22,8 @@ struct Head(u64);
 
 impl Head {
     #[inline]
-    fn top(self) -> u32 {
-        self.0 as u32 & NONE
+    fn top(self) -> u16 {
+        self.0 as u16
     }
 
     #[inline]
@@ -30,7 +31,7 @@ impl Head {
         (self.top() != NONE).then_some(self.top() as usize)
     }
 
-    fn replaced_by(self, top: u32) -> u64 {
+    fn replaced_by(self, top: u16) -> u64 {
         (self.0 | u64::from(NONE)).wrapping_add(1) | u64::from(top)
     }
 }
@@ -38,13 +39,13 @@ impl Head {
 /// A worker's place in one stack.
 #[derive(Default)]
 pub(crate) struct Link {
-    below: AtomicU32,
-    state: AtomicU32,
+    below: AtomicU16,
+    state: AtomicU16,
 }
 
-const UNLINKED: u32 = 0;
-const LINKING: u32 = 1;
-const LINKED: u32 = 2;
+const UNLINKED: u16 = 0;
+const LINKING: u16 = 1;
+const LINKED: u16 = 2;
 
 impl Link {
     /// Whether a submitter that walks the stack now will come to this worker.
@@ -83,7 +84,7 @@ impl IdleStack {
         link.state.store(LINKING, Relaxed);
         let on_top = |head| {
             link.below.store(Head(head).top(), Relaxed);
-            Some(Head(head).replaced_by(worker as u32))
+            Some(Head(head).replaced_by(worker as u16))
         };
         // Release, to `head`.
         let _ = self.0.fetch_update(Release, Relaxed, on_top);
@@ -98,6 +99,7 @@ impl IdleStack {
         link_of: impl Fn(usize) -> &'a Link,
         mut try_claim: impl FnMut(usize) -> Option<C>,
     ) -> Option<C> {
+        let mut backoff = Backoff::default();
         loop {
             let head = self.head();
             let worker = head.worker()?;
@@ -107,18 +109,18 @@ impl IdleStack {
             let link = link_of(worker);
             let popped = head.replaced_by(link.below.load(Relaxed));
             // Relaxed: a read-modify-write carries on the releases of the pushes below.
-            if self
-                .0
-                .compare_exchange(head.0, popped, Relaxed, Relaxed)
-                .is_ok()
-            {
-                // Release, to `push`.
-                link.state.swap(UNLINKED, Release);
-                // Pairs with the fence before `push`.
-                fence(SeqCst);
-                if let Some(claim) = try_claim(worker) {
-                    return Some(claim);
-                }
+            let unlinked = self.0.compare_exchange(head.0, popped, Relaxed, Relaxed);
+            if unlinked.is_err() {
+                // Submitters that retry at once all meet again, on the next worker.
+                backoff.spin();
+                continue;
+            }
+            // Release, to `push`.
+            link.state.swap(UNLINKED, Release);
+            // Pairs with the fence before `push`.
+            fence_after_rmw(SeqCst);
+            if let Some(claim) = try_claim(worker) {
+                return Some(claim);
             }
         }
     }

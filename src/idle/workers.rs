@@ -14,7 +14,6 @@ pub(crate) struct Slot {
     mailbox: Mailbox,
     own: CachePadded<OwnLine>,
     in_all: Link,
-    in_spinning: Link,
 }
 
 /// What the worker writes for every task, and others seldom read.
@@ -32,7 +31,6 @@ impl Slot {
             mailbox: Mailbox::new(),
             own: CachePadded::default(),
             in_all: Link::default(),
-            in_spinning: Link::default(),
         }
     }
 
@@ -161,7 +159,7 @@ impl IdleWorkers {
 
     fn find_spinning<'a, T>(&'a self, take: impl Fn(&'a Slot) -> Option<T>) -> Option<T> {
         self.spinning.claim(
-            |index| &self.slot(index).in_spinning,
+            |index| self.slot(index).mailbox.link(),
             |index| take(self.slot(index)),
         )
     }
@@ -190,7 +188,7 @@ impl IdleWorkers {
         // Pairs with the fence in `IdleStack::claim`, and with those spoken of above.
         fence(SeqCst);
         let in_spinning =
-            mode == Mode::Spinning && self.spinning.push(slot.index, &slot.in_spinning);
+            mode == Mode::Spinning && self.spinning.push(slot.index, slot.mailbox.link());
         let in_all = self.all.push(slot.index, &slot.in_all);
         if in_spinning || in_all {
             // The worker has only now become visible.

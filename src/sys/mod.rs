@@ -12,9 +12,9 @@ mod loader_lock;
 mod backend;
 
 pub(crate) use backend::{
-    AtomicBool, AtomicU32, AtomicU64, AtomicUsize, Backoff, BoundedQueue, MODELLED, Mutex, Parker,
-    UnsafeCell, catch_panic, fence, fence_after_rmw, has_ended, has_failed as model_has_failed,
-    parallelism, per_thread, thread,
+    AtomicBool, AtomicU16, AtomicU32, AtomicU64, AtomicUsize, Backoff, BoundedQueue, MODELLED,
+    Mutex, Parker, UnsafeCell, catch_panic, fence, fence_after_rmw, has_ended,
+    has_failed as model_has_failed, parallelism, per_thread, thread,
 };
 pub(crate) use cpus::{CpuSet, Placement, current_cpu};
 pub(crate) use crossbeam_utils::CachePadded;
@@ -24,7 +24,7 @@ pub(crate) use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release, 
 
 /// Atomics for statistics and hints. No protocol rests on one, so loom need not explore them.
 pub(crate) mod unmodelled {
-    pub(crate) use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize};
+    pub(crate) use std::sync::atomic::{AtomicBool, AtomicU16, AtomicU32, AtomicU64, AtomicUsize};
 }
 
 /// Declares a function that returns the process's one value of a type, made on first use.

@@ -142,6 +142,7 @@ macro_rules! atomic {
 }
 
 atomic!(AtomicBool, bool, swap);
+atomic!(AtomicU16, u16, swap);
 atomic!(AtomicU32, u32, swap, fetch_add, fetch_sub, fetch_or);
 atomic!(AtomicU64, u64, fetch_add, fetch_sub, fetch_or, fetch_max);
 atomic!(

@@ -12,7 +12,7 @@ use super::{Instant, Payload};
 use std::cell::Cell;
 use std::sync::atomic::Ordering;
 
-pub(crate) use atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize};
+pub(crate) use atomic::{AtomicBool, AtomicU16, AtomicU32, AtomicU64, AtomicUsize};
 pub(crate) use fence as fence_after_rmw;
 pub(crate) use locks::{Mutex, Parker};
 pub(crate) use loom::thread;
@@ -63,6 +63,8 @@ pub(crate) fn catch_panic<T>(call: impl FnOnce() -> T) -> Result<T, Payload> {
 pub(crate) struct Backoff(());
 
 impl Backoff {
+    pub(crate) fn spin(&mut self) {}
+
     pub(crate) fn snooze(&mut self) {
         thread::yield_now();
     }

@@ -12,7 +12,9 @@ use std::time::Duration;
 pub(crate) use crossbeam_queue::ArrayQueue as BoundedQueue;
 pub(crate) use parker::Parker;
 pub(crate) use std::sync::Mutex;
-pub(crate) use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize, fence};
+pub(crate) use std::sync::atomic::{
+    AtomicBool, AtomicU16, AtomicU32, AtomicU64, AtomicUsize, fence,
+};
 pub(crate) use std::thread;
 
 /// Whether this build runs inside a loom model.
@@ -69,6 +71,11 @@ impl Backoff {
     /// A much shorter sleep can be over before its thread has left the CPU, as a real-time thread's
     /// timers have no slack.
     const SLEEP: Duration = Duration::from_micros(50);
+
+    /// Spins for longer each time, after losing a race. It makes no system call.
+    pub(crate) fn spin(&mut self) {
+        self.0.spin();
+    }
 
     /// Spins, then yields, then sleeps: a yield never reaches a thread of lower real-time priority.
     pub(crate) fn snooze(&mut self) {

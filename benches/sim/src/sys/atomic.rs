@@ -113,7 +113,7 @@ macro_rules! integers {
 
 atomic!(AtomicBool, bool, swap fetch_and fetch_or);
 atomic!(AtomicPtr<T>, *mut T, swap);
-integers!(AtomicU8 u8, AtomicU32 u32, AtomicU64 u64, AtomicUsize usize, AtomicIsize isize);
+integers!(AtomicU8 u8, AtomicU16 u16, AtomicU32 u32, AtomicU64 u64, AtomicUsize usize, AtomicIsize isize);
 
 /// A cell whose every use is charged as a store to its first line.
 pub(crate) struct UnsafeCell<T>(std::cell::UnsafeCell<T>);

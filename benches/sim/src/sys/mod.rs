@@ -70,6 +70,10 @@ pub(crate) const fn model_has_failed() -> bool {
     false
 }
 
+pub(crate) const fn holds_loader_lock() -> bool {
+    false
+}
+
 pub(crate) fn has_ended(thread: &thread::JoinHandle<()>) -> bool {
     thread.is_finished()
 }
@@ -82,7 +86,7 @@ impl Backoff {
     const LAST_SPIN: u32 = 6;
     const LAST_YIELD: u32 = 10;
 
-    fn spin(&mut self) {
+    pub(crate) fn spin(&mut self) {
         cpu::step(|costs| costs.pause << self.0.min(Self::LAST_SPIN));
         self.0 += u32::from(self.0 <= Self::LAST_SPIN);
     }

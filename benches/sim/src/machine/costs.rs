@@ -52,7 +52,7 @@ impl Default for Costs {
             allocation: 15,
             syscall: 200,
             wake_call: 7 * US,
-            wake_latency: 22 * US,
+            wake_latency: 28 * US,
             context_switch: US,
             spawn: 20 * US,
             timer_slack: 50 * US,

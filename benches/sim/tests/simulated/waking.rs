@@ -44,6 +44,12 @@ fn every_worker_is_found_when_all_are_needed() {
             })
         };
         let clients: Vec<_> = (0..workers).map(client).collect();
+        // Workers come and go meanwhile, but there are always enough.
+        for _ in 0..pick(&mut random, [0, 20]) {
+            let size = workers + pick(&mut random, [0, 0, 1, 4]);
+            pool.resize(size, size).unwrap();
+            sleep(some_time(&mut random, 20));
+        }
         clients
             .into_iter()
             .for_each(|client| client.join().unwrap());

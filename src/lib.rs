@@ -54,9 +54,11 @@
 
 mod api;
 mod fork;
+mod future;
 mod idle;
 mod lifecycle;
 mod queue;
+mod resumable;
 mod sched;
 mod sync;
 mod sys;

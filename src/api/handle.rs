@@ -58,11 +58,12 @@ impl<T> JoinHandle<T> {
     }
 
     /// Waits for the result, spinning briefly and then sleeping. One of the pool's own workers runs
-    /// the task itself if it has not started, so a task can join its child on a pool of one.
+    /// the task itself if it has not started, so a task can join its child on a pool of one. If the
+    /// child is a future, that goes for each of its polls.
     ///
     /// # Errors
     ///
-    /// If the task panicked, or was dropped before it started.
+    /// If the task panicked, or was cancelled.
     ///
     /// # Panics
     ///
@@ -71,6 +72,12 @@ impl<T> JoinHandle<T> {
     pub fn join(mut self) -> Result<T, JoinError> {
         if let Some(executor) = &self.queued_on {
             executor.run_in_place(&self.result);
+            while self
+                .result
+                .wait_to_run_again(|| executor.worker_index().is_some())
+            {
+                executor.run_in_place(&self.result);
+            }
         }
         wait(self.result.latch(), self.may_spin, Duration::MAX);
         settle(self.result.take_outcome())
@@ -100,6 +107,9 @@ impl<T> JoinHandle<T> {
     /// Cancels the task unless it has started, and says whether it did. The closure is dropped, the
     /// handle resolves and its room in the queue is free, all at once. A task that went
     /// straight to an idle worker may count as started at once.
+    ///
+    /// A [future](crate::Submitter::spawn) can be cancelled until it has finished. If it is being
+    /// polled, it is dropped and the handle resolves when that poll returns.
     ///
     /// ```
     /// # let pool = handoff_pool::Pool::new(1)?;

@@ -1,6 +1,7 @@
 //! What users touch: typed, documented wrappers that each make one call down.
 
 pub(crate) mod builder;
+mod drivers;
 pub(crate) mod error;
 pub(crate) mod exports;
 pub(crate) mod handle;
@@ -9,5 +10,6 @@ mod join;
 pub(crate) mod map_iter;
 pub(crate) mod pool;
 pub(crate) mod scope;
+mod spawn;
 pub(crate) mod submitter;
 pub(crate) mod watch;

@@ -55,9 +55,7 @@ impl Pool {
     }
 
     pub(super) fn start(owner: Owner) -> Result<Self, ConfigError> {
-        let submitter = Submitter {
-            executor: owner.executor(),
-        };
+        let submitter = Submitter::of_new_pool(owner.executor());
         let pool = Self {
             submitter,
             owner,
@@ -81,6 +79,7 @@ impl Pool {
     /// Unlike dropping the pool, it also refuses what those tasks submit.
     pub fn shutdown(&self) {
         self.owner.shutdown();
+        self.drivers.drain();
     }
 
     /// Refuses new tasks and takes back the queued ones, oldest first. Running tasks are not
@@ -93,7 +92,9 @@ impl Pool {
     /// # Ok::<(), handoff_pool::ConfigError>(())
     /// ```
     pub fn shutdown_now(&self) -> Vec<Task> {
-        self.owner.shutdown_now()
+        let unstarted = self.owner.shutdown_now();
+        self.drivers.stop();
+        unstarted
     }
 
     /// Like [`shutdown`](Self::shutdown), and dropping the pool will not wait either. If tasks submit
@@ -190,6 +191,7 @@ impl Drop for Pool {
             // A thread that the child lacks may have held any lock, and the tasks are the parent's.
             return mem::forget(self.submitter.clone());
         }
+        self.drivers.stop();
         self.owner.close_when_idle();
         if self.drop_waits.load(Relaxed)
             && !thread::panicking()

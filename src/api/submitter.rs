@@ -1,5 +1,6 @@
 //! The ways to submit a task: with or without a result, and four answers to a full pool.
 
+use super::drivers::Drivers;
 use super::error::Rejected;
 use super::handle::JoinHandle;
 use crate::sched::Executor;
@@ -9,6 +10,7 @@ use crate::task::cell::{EmptyCell, Runnable};
 use crate::task::inline::Task;
 use std::ops::ControlFlow::{Break, Continue};
 use std::panic::{RefUnwindSafe, UnwindSafe};
+use std::sync::Arc;
 use std::time::Duration;
 
 /// Runs tasks on a [`Pool`](crate::Pool). It is cheap to clone, and does not keep the pool running.
@@ -22,10 +24,11 @@ use std::time::Duration;
 /// | [`try_handoff`](Self::try_handoff) | | hands it back unless a worker is idle |
 ///
 /// Tasks that borrow go through [`scope`](Self::scope), [`for_each`](Self::for_each),
-/// [`map`](Self::map) and [`try_map`](Self::try_map).
+/// [`map`](Self::map) and [`try_map`](Self::try_map). Futures go through [`spawn`](Self::spawn).
 #[derive(Clone)]
 pub struct Submitter {
     pub(super) executor: Executor,
+    pub(super) drivers: Arc<Drivers>,
 }
 
 // A panic in user code leaves the pool whole.

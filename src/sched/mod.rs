@@ -6,7 +6,7 @@
 //!
 //! | Files | Job |
 //! |---|---|
-//! | `executor`, `owner` | What features and the API may do with a pool |
+//! | `executor`, `resume`, `owner` | What features and the API may do with a pool |
 //! | `on_full`, `wait_for_room` | A task that does not fit |
 //! | `submit` | Admission, which may refuse |
 //! | `schedule` | Scheduling, which does not |
@@ -26,6 +26,7 @@ mod on_full;
 pub(crate) mod owner;
 mod pacer;
 pub(crate) mod refusal;
+mod resume;
 mod schedule;
 pub(crate) mod settings;
 pub(crate) mod stats;

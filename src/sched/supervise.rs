@@ -6,12 +6,24 @@ use super::worker::{self, ThreadKind};
 use super::{Scheduler, context, notify, termination, vacancy};
 use crate::lifecycle::control::Snapshot;
 use crate::queue::run_queue::Priority;
-use crate::sys::{CpuSet, SeqCst, fence};
+use crate::sys::{CpuSet, SeqCst, fence, per_thread};
 use crate::task::inline::{Job, Task};
 use crate::task::runner::Runner;
 use crate::threads::handover::Launch;
 use crate::threads::registry::StartError;
+use std::cell::Cell;
 use std::sync::Arc;
+
+per_thread! { static MAY_BORROW: Cell<bool> = Cell::new(true); }
+
+/// Runs `schedule`, which does not unwind, on a thread that must not be borrowed. If no worker can
+/// be started, its work stays queued for the next attempt.
+#[inline]
+pub(super) fn without_borrowing(schedule: impl FnOnce()) {
+    let outer = MAY_BORROW.with(|may_borrow| may_borrow.replace(false));
+    schedule();
+    MAY_BORROW.with(|may_borrow| may_borrow.set(outer));
+}
 
 /// A worker that the control word counts, and that is not running yet.
 #[must_use = "a reservation must be started or rolled back"]
@@ -110,8 +122,10 @@ impl Reservation {
         pool.control.cancel_reservation();
         // Pairs with the fences in `TaskQueue::push` and `IdleWorkers::link`.
         fence(SeqCst);
+        let may_go_on = !is_retry || MAY_BORROW.with(Cell::get);
         let is_needed = |control: Snapshot| {
-            (control.workers() == 0 || (has_orphan && !is_retry)) && pool.has_work(control)
+            let is_short = control.workers() == 0 || (has_orphan && !is_retry);
+            may_go_on && is_short && pool.has_work(control)
         };
         if !notify::notify_one(&pool) {
             match reserve(&pool, is_needed) {

@@ -7,9 +7,10 @@
 //! A task that goes straight to a spinning worker is [`Started`] from the first. Its closure travels
 //! in the mailbox, so it begins without waiting for the cell's cache line.
 
+pub(crate) use super::join_side::JoinSide;
+use super::join_side::{Completion, PairedCompletion, announce};
 use super::pair::{Half, Whole};
 use crate::sync::latch::Latch;
-use crate::sync::waiter::Waiter;
 use crate::sys::{AtomicU32, Relaxed, UnsafeCell};
 use crate::task::arena::{Arena, ArenaBox};
 use crate::task::hooks::{PanicSink, UnclaimedPanic};
@@ -141,28 +142,8 @@ impl<F: FnOnce() -> T, T> Completer<'_, F, T> {
     fn resolve(self, outcome: Outcome<T>, runner: &Runner<'_>) {
         // SAFETY: only the claim's winner has a `Completer`, and it sets the latch below.
         mem::forget(unsafe { self.0.replace(Stage::Done(outcome)) });
-        let worker = runner.worker();
-        if let Some(worker) = worker {
-            worker.begin_finishing();
-        }
-        self.0.latch.set(|waiter| match (waiter, worker) {
-            (Waiter::Thread(joiner), Some(worker)) => worker.wake_later(joiner),
-            (waiter, _) => runner.clean_up(|| self.0.panics.contain(|| waiter.wake())),
-        });
+        announce(&self.0.latch, runner, &self.0.panics);
     }
-}
-
-/// A cell with its closure's type erased.
-trait Completion<T>: Send + Sync {
-    fn latch(&self) -> &Latch;
-    fn is_queued(&self) -> bool;
-    fn run_in_place(&self, runner: &Runner<'_>, on_leaving_queue: &dyn Fn());
-    fn abort(&self, failure: Failure, on_leaving_queue: &dyn Fn()) -> bool;
-
-    /// # Safety
-    ///
-    /// The caller holds the join side exclusively, and has seen the latch set.
-    unsafe fn take_outcome(&self) -> Option<Outcome<T>>;
 }
 
 impl<F: FnOnce() -> T + Send, T: Send> Completion<T> for Cell<F, T> {
@@ -174,6 +155,20 @@ impl<F: FnOnce() -> T + Send, T: Send> Completion<T> for Cell<F, T> {
         self.claim.load(Relaxed) == 0
     }
 
+    fn abort(&self, failure: Failure, on_leaving_queue: &dyn Fn()) -> bool {
+        self.abort(failure, on_leaving_queue)
+    }
+
+    unsafe fn take_outcome(&self) -> Option<Outcome<T>> {
+        // SAFETY: the caller's promise.
+        match unsafe { self.replace(Stage::Empty) } {
+            Stage::Done(outcome) => Some(outcome),
+            Stage::Ready(_) | Stage::Empty => None,
+        }
+    }
+}
+
+impl<F: FnOnce() -> T + Send, T: Send> PairedCompletion<T> for Cell<F, T> {
     fn run_in_place(&self, runner: &Runner<'_>, on_leaving_queue: &dyn Fn()) {
         if self
             .claim
@@ -184,18 +179,6 @@ impl<F: FnOnce() -> T + Send, T: Send> Completion<T> for Cell<F, T> {
             // SAFETY: this thread won the claim.
             let closure = unsafe { self.take_closure() };
             Completer(self).resolve(self.call(closure, runner), runner);
-        }
-    }
-
-    fn abort(&self, failure: Failure, on_leaving_queue: &dyn Fn()) -> bool {
-        self.abort(failure, on_leaving_queue)
-    }
-
-    unsafe fn take_outcome(&self) -> Option<Outcome<T>> {
-        // SAFETY: the caller's promise.
-        match unsafe { self.replace(Stage::Empty) } {
-            Stage::Done(outcome) => Some(outcome),
-            Stage::Ready(_) | Stage::Empty => None,
         }
     }
 }
@@ -240,8 +223,8 @@ impl<'a, F: FnOnce() -> T + Send + 'a, T: Send + 'a> EmptyCell<F, T> {
     fn split(self) -> (Half<Cell<F, T>>, JoinSide<'a, T>) {
         let (pools, users) = Half::split(self.0);
         // SAFETY: that is a coercion.
-        let users = unsafe { users.unsize::<dyn Completion<T> + 'a>(|whole| whole) };
-        (pools, JoinSide(users))
+        let users = unsafe { users.unsize::<dyn PairedCompletion<T> + 'a>(|whole| whole) };
+        (pools, JoinSide::paired(users))
     }
 }
 
@@ -325,41 +308,5 @@ impl<F: FnOnce() -> T + Send, T: Send> Drop for Runnable<F, T> {
         if let Some(cell) = &self.0 {
             cell.abort(Failure::Cancelled, &|| ());
         }
-    }
-}
-
-/// The user's share of a cell.
-pub(crate) struct JoinSide<'a, T>(Half<dyn Completion<T> + 'a>);
-
-impl<T> JoinSide<'_, T> {
-    #[inline]
-    pub(crate) fn latch(&self) -> &Latch {
-        self.0.latch()
-    }
-
-    /// Whether the task has neither started nor left the pool.
-    pub(crate) fn is_queued(&self) -> bool {
-        self.0.is_queued()
-    }
-
-    /// Runs the task here if it is queued. `on_leaving_queue` is called first, and must not unwind.
-    pub(crate) fn run_in_place(&self, runner: &Runner<'_>, on_leaving_queue: &dyn Fn()) {
-        self.0.run_in_place(runner, on_leaving_queue);
-    }
-
-    /// Drops the closure and resolves the task as `failure`, unless it has started. If it was
-    /// queued, `on_leaving_queue` is called first, and must not unwind.
-    pub(crate) fn abort(&self, failure: Failure, on_leaving_queue: &dyn Fn()) -> bool {
-        self.0.abort(failure, on_leaving_queue)
-    }
-
-    /// The outcome, once, after the latch is set.
-    #[inline]
-    pub(crate) fn take_outcome(&mut self) -> Option<Outcome<T>> {
-        if !self.latch().is_set() {
-            return None;
-        }
-        // SAFETY: the latch is set, and a cell has one join side, which `&mut` holds exclusively.
-        unsafe { self.0.take_outcome() }
     }
 }

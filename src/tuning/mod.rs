@@ -34,6 +34,10 @@ pub(crate) const WAKES_PER_SEARCHER: usize = 4;
 /// soon all sleep, and each task then costs a wake-up.
 pub(crate) const TRIES_BEFORE_SLEEP: usize = 4;
 
+/// The most polls in a row of a future that wakes itself, when nothing else wants its worker. Then it
+/// is scheduled afresh, which may cost a wake-up: a few percent of this many empty polls.
+pub(crate) const POLLS_IN_A_ROW: u32 = 4096;
+
 /// The longest gap between tasks that `Adaptive` spins through: it buys a start that is ten wake-ups
 /// shorter than the gap.
 const LONGEST_SPIN: Duration = Duration::from_micros(300);

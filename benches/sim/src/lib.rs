@@ -12,12 +12,16 @@ mod sys;
 mod api;
 #[path = "../../../src/fork/mod.rs"]
 mod fork;
+#[path = "../../../src/future/mod.rs"]
+mod future;
 #[path = "../../../src/idle/mod.rs"]
 mod idle;
 #[path = "../../../src/lifecycle/mod.rs"]
 mod lifecycle;
 #[path = "../../../src/queue/mod.rs"]
 mod queue;
+#[path = "../../../src/resumable/mod.rs"]
+mod resumable;
 #[path = "../../../src/sched/mod.rs"]
 mod sched;
 #[path = "../../../src/sync/mod.rs"]

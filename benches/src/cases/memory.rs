@@ -67,6 +67,14 @@ fn bytes_per_slot() -> f64 {
     ((heap(2 * SLOTS) - heap(SLOTS)) / SLOTS as f64).round()
 }
 
+/// For each call of `call`, after a first run that pays for whatever is set up lazily.
+fn allocations_in(call: impl Fn(&Pool)) -> f64 {
+    let pool = Handoff::start(1).0;
+    let run = || allocations::count(|| (0..CALLS).for_each(|_| call(&pool)));
+    run();
+    (run().allocations as f64 / CALLS as f64 * 1e3).round() / 1e3
+}
+
 pub fn run(runner: &Runner) -> Report {
     let mut report = Report::default();
     let mut rows = Vec::new();
@@ -101,6 +109,12 @@ pub fn run(runner: &Runner) -> Report {
                     "allocations",
                     allocations_per_call,
                     1.0,
+                ),
+                at_most(
+                    "`join`",
+                    "allocations",
+                    allocations_in(|pool| assert_eq!(pool.join(|| 1, || 2), (1, 2))),
+                    0.0,
                 ),
                 at_most("The queue", "bytes a slot", bytes_per_slot(), 64.0),
                 at_most("A flood", "bytes of heap growth", flood_growth, 1024.0),

@@ -7,6 +7,8 @@ mod fan_out;
 mod flood;
 mod frame_loop;
 mod hash_tree;
+mod join;
+mod loops;
 mod memory;
 mod mixes;
 mod quiet;
@@ -14,6 +16,7 @@ mod rhythm;
 mod round_trip;
 mod scaling;
 mod service;
+mod stream;
 mod variants;
 
 use anyhow::Result;
@@ -42,6 +45,12 @@ pub enum Case {
     Flood,
     /// `scope`, `map` and `for_each` over 8 to 10,000 items
     FanOut,
+    /// Recursive `join` over a tree
+    Join,
+    /// `for_each` and `fold` over chunks, in loops of 0.3 to 200 µs
+    Loops,
+    /// `map_iter` and `for_each` over an iterator of unknown length
+    Stream,
     /// One CPU, busy CPUs, and a second pool
     Crowded,
     /// Traffic on which a clever pool can fall far behind a plain one
@@ -62,6 +71,10 @@ pub enum Case {
     FrameLoop,
     /// Checksums of the files in a source tree
     HashTree,
+    /// A chain of small matrix-vector products, as in token-by-token inference
+    Matvec,
+    /// Compressing blocks in order, in bounded memory
+    Compress,
 }
 
 impl Case {
@@ -93,6 +106,11 @@ impl Case {
             Self::Crowded => crowded::run(runner),
             Self::Cliffs => cliffs::run(runner),
             Self::Mixes => mixes::run(runner),
+            Self::Join => join::run(runner),
+            Self::Loops => loops::run(runner),
+            Self::Matvec => loops::matvec(runner),
+            Self::Stream => stream::run(runner),
+            Self::Compress => stream::compress(runner),
             Self::Quiet => quiet::run(runner),
             Self::Memory => memory::run(runner),
             Self::Scaling => scaling::run(runner),

@@ -31,9 +31,9 @@ pub fn awaited(runner: &Runner) -> Report {
         }),
     ];
     let comparison = runner.compare("Submit and await", 9, entries);
-    let judged = comparison.among(&[Entrant::Handoff.name(), Entrant::SpawnBlocking.name()]);
+    let rival = [Entrant::SpawnBlocking.name()];
     let mut report = Report::default();
-    report.check([Check::ahead(&judged, Metric::P50, 100.0)]);
+    report.check([Check::ahead_of(&comparison, &rival, Metric::P50, 100.0)]);
     report.headline(&comparison, Metric::P50);
     report.table(&comparison, Column::LATENCY);
     report

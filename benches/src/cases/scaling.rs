@@ -75,7 +75,7 @@ const DIMENSIONS: &[Dimension] = &[
     ),
     Dimension::new(
         "Giving up on room, by waiters",
-        &[130, 1_300, 13_000],
+        &[1_100, 11_000, 110_000],
         |count| waiters::giving_up(count).into(),
     ),
     Dimension::new(

@@ -1,7 +1,9 @@
 //! The pools under test, behind one generic interface so that the harness boxes no closure.
 
 mod bare;
+mod barrier;
 mod handoff;
+mod looper;
 mod offload;
 mod plain;
 mod sleeping;
@@ -9,7 +11,9 @@ mod spinning;
 mod spread;
 
 pub use bare::BareThreads;
+pub use barrier::SpinBarrier;
 pub use handoff::{Call, Handoff, Variant};
+pub use looper::Looper;
 pub use offload::{Inline, Offload};
 pub use plain::{AnyHandle, AnyPool, Kind};
 pub use sleeping::{Channel, Rayon, SpawnBlocking};
@@ -80,7 +84,7 @@ impl Entrant {
     /// For slow loads. Peers that sleep all pay for the same wake-up, so a few stand for the rest.
     pub const FEW_SLEEPING: &[Self] = &[Self::Handoff, Self::Rayon, Self::Channel, Self::Micropool];
 
-    pub fn name(self) -> &'static str {
+    pub const fn name(self) -> &'static str {
         match self {
             Self::Handoff => "handoff-pool",
             Self::Rayon => "rayon",

@@ -9,6 +9,8 @@ pub enum Side {
     Peer,
     /// The same load with no pool, which shows what the machine allows.
     Floor,
+    /// Neither judged nor a peer: the same work on one thread, or our pool set up another way.
+    Reference,
 }
 
 /// A time, so less is better.

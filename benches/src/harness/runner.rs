@@ -11,6 +11,7 @@ use super::threads;
 use crate::contestants::{Channel, Entrant, Trial};
 
 pub const NO_POOL: &str = "no pool";
+pub const SERIAL: &str = "serial";
 
 /// A contestant in one comparison. Only the call that starts a block is dynamic.
 pub struct Entry<'a> {
@@ -35,6 +36,11 @@ impl<'a> Entry<'a> {
             Side::Peer
         };
         Self::new(entrant.name(), side, block)
+    }
+
+    /// For a `load` that starts and stops its own threads.
+    pub fn apart(name: impl Into<String>, side: Side, load: impl Fn() -> Sample + 'a) -> Self {
+        Self::new(name, side, move || Block::between_floors(&load))
     }
 
     /// A whole block with no pool. A thread is lent to `load` as a pool of one.

@@ -31,6 +31,38 @@ pub fn rounds_lasting(nanoseconds: u64) -> u64 {
     nanoseconds * PROBE / *PROBE_TIME
 }
 
+/// As [`rounds_lasting`], for calls so close together that the CPU overlaps them.
+pub fn rounds_in_a_row(nanoseconds: u64) -> u64 {
+    const CALLS: u64 = 32;
+    let time = |rounds| {
+        let started = now();
+        for _ in 0..CALLS {
+            churn(black_box(rounds));
+        }
+        (now() - started) / CALLS
+    };
+    let mut rounds = rounds_lasting(nanoseconds);
+    while (0..5).any(|_| time(rounds) < nanoseconds) {
+        rounds += rounds / 32 + 1;
+    }
+    rounds
+}
+
+/// Made-up words, which compress about as well as prose.
+pub fn text(bytes: usize) -> Vec<u8> {
+    let mut rng = fastrand::Rng::with_seed(1);
+    let word = |_| (0..rng.u8(2..10)).map(|_| rng.u8(b'a'..=b'z')).collect();
+    let words: Vec<Vec<u8>> = (0..2_000).map(word).collect();
+    let mut text = Vec::new();
+    while text.len() < bytes {
+        let rank = rng.f64().powi(3) * words.len() as f64;
+        text.extend(&words[rank as usize]);
+        text.push(b' ');
+    }
+    text.truncate(bytes);
+    text
+}
+
 /// A line for each thread, so that workers don't contend while they count.
 static TALLIES: [CachePadded<AtomicU64>; 32] = [const { CachePadded::new(AtomicU64::new(0)) }; 32];
 

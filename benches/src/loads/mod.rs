@@ -4,10 +4,13 @@ pub mod batch;
 pub mod cliffs;
 pub mod crowd;
 pub mod flood;
+pub mod loops;
 pub mod mix;
 pub mod paced;
 pub mod round_trip;
 pub mod service;
+pub mod stream;
+pub mod tree;
 pub mod waiters;
 
 use crate::contestants::{Contestant, Trial};

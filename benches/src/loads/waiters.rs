@@ -53,7 +53,7 @@ pub fn served(waiters: usize) -> Sample {
 pub fn giving_up(waiters: usize) -> Sample {
     let (pool, _release) = full_pool();
     let mut context = Context::from_waker(Waker::noop());
-    let rounds = WAITS / waiters;
+    let rounds = WAITS.div_ceil(waiters);
     let started = now();
     for _ in 0..rounds {
         let mut waiting: Vec<_> = (0..waiters)

@@ -90,8 +90,28 @@ impl Check {
 
     /// We are at least `factor` times as fast as the fastest peer.
     pub fn ahead(comparison: &Comparison, metric: Metric, factor: f64) -> Option<Self> {
+        Self::lead(
+            comparison,
+            comparison.fastest(Side::Peer, metric)?,
+            metric,
+            factor,
+        )
+    }
+
+    /// We are at least `factor` times as fast as the fastest of the rows with these names.
+    pub fn ahead_of(
+        comparison: &Comparison,
+        names: &[&str],
+        metric: Metric,
+        factor: f64,
+    ) -> Option<Self> {
+        let rivals = names.iter().filter_map(|name| comparison.row(name));
+        let rival = rivals.min_by(|a, b| a.get(metric).total_cmp(&b.get(metric)))?;
+        Self::lead(comparison, rival, metric, factor)
+    }
+
+    fn lead(comparison: &Comparison, peer: &Row, metric: Metric, factor: f64) -> Option<Self> {
         let ours = comparison.fastest(Side::Ours, metric)?;
-        let peer = comparison.fastest(Side::Peer, metric)?;
         let lead = |row: &Row| peer.get(metric) / row.get(metric);
         let check = Self::new(
             &comparison.title,

@@ -8,5 +8,12 @@ export QEMU_LD_PREFIX=/usr/aarch64-linux-gnu
 export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=aarch64-linux-gnu-gcc
 export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER=qemu-aarch64 HANDOFF_POOL_TEST_RUNNER=qemu-aarch64
 
+skipped=(
+    # qemu aborts when the child of a threaded process starts a thread.
+    --skip a_child_can_let_go_of_an_idle_pool_and_build_its_own
+    # These two would measure the emulator: its CPU time under SCHED_FIFO, and its speed.
+    --skip priorities::
+    --skip waiters_are_polled_and_dropped_in_any_order
+)
 cargo test --no-fail-fast --target-dir target/arm --target aarch64-unknown-linux-gnu \
-    -p handoff-pool --test pool --test stress --test faults
+    -p handoff-pool --test pool --test fork --test futures --test stress --test faults -- "${skipped[@]}"

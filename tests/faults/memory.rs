@@ -144,11 +144,22 @@ fn pools_that_ended() {
         let lasting = fixed(1, 0).build().unwrap();
         for let_go in [drop, Pool::detach] {
             assert_flat(500, || {
-                let (pool, next) = (fixed(1, 1).build().unwrap(), lasting.submitter());
+                let ended = Tally::new();
+                let workers = ended.clone();
+                let builder = fixed(1, 1).spawner(move |thread, worker| {
+                    let note_end = workers.task();
+                    thread.spawn(move || {
+                        worker.run();
+                        note_end();
+                    })
+                });
+                let (pool, next) = (builder.build().unwrap(), lasting.submitter());
                 on_worker(&pool, move |_| {
                     (0..3).for_each(|_| next.execute(|| ()).unwrap());
                 });
                 let_go(pool);
+                // A detached pool is live until then.
+                ended.await_runs(1);
             });
         }
     });

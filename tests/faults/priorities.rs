@@ -118,14 +118,23 @@ fn a_caller_can_interrupt_a_spill_or_a_wait_for_room() {
 fn a_caller_can_interrupt_the_helpers_of_its_scope_or_loop() {
     in_own_process(|| {
         let pool = on_shared_cpu(fixed(2, 8));
-        let sum = || assert_eq!(pool.map(0..100, |item| item).iter().sum::<u32>(), 4950);
-        interrupt(Some(&sum), &|| {
-            sum();
+        let nap_now = || nap(&mut fastrand::Rng::new());
+        let nap_at_first = |item| {
+            if item == 0 {
+                nap_now();
+            }
+            item
+        };
+        interrupt(None, &|| {
+            assert_eq!(pool.map(0..500, nap_at_first), Vec::from_iter(0..500));
+            assert_eq!(pool.join(|| nap_at_first(0), || 42), (0, 42));
             pool.scope(|scope| {
                 let tasks = [(); 50].map(|()| scope.spawn(|| 42));
-                nap(&mut fastrand::Rng::new());
+                nap_now();
                 assert!(tasks.into_iter().all(|task| task.join().unwrap() == 42));
             });
+            // Requests for help go through a queue of their own, which must not be lapped.
+            pool.wait_idle();
         });
     });
 }

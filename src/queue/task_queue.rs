@@ -152,7 +152,9 @@ impl TaskQueue {
     #[inline(never)]
     pub(crate) fn pop(&self) -> Option<Entry> {
         let visit = self.visit();
-        if visit.is_none() || !self.has_overflow() {
+        // Read before the ring, because another pop may move the list's last entries there.
+        let has_overflow = self.has_overflow();
+        if visit.is_none() || !has_overflow {
             if let Some(entry) = self.ring.pop() {
                 // Pairs with the fence in `Ticket::sleep`.
                 fence_after_rmw(SeqCst);
@@ -160,7 +162,7 @@ impl TaskQueue {
             }
         }
         drop(visit);
-        if self.has_overflow() {
+        if has_overflow {
             self.pop_from_list()
         } else {
             None

@@ -140,13 +140,16 @@ fn place_while_growing(target: Target<'_>, task: Task) -> Admission {
 #[cold]
 fn place_past_full_queue(target: Target<'_>, task: Task) -> Admission {
     let requeue = |task| enqueue(target, task, Limit::Capacity);
-    let admission = if drop_expired(target) {
+    // A searcher that is about to take a task will make room, and must not cost a thread.
+    let before = lull(target).filter(|(_, control)| control.headroom() > 0);
+    let is_settled = |_| before.is_some() && lull(target) == before;
+    let admission = if drop_expired(target) || before.is_some() {
         requeue(task)
     } else {
         refuse(task, RejectReason::Full)
     };
     let admission = or_if_full(admission, |task| place_on_any_worker(target, task, requeue));
-    or_if_full(admission, |task| grow(target, task, |_| true))
+    or_if_full(admission, |task| grow(target, task, is_settled))
 }
 
 /// Claims workers until one takes `task`. Each takes the oldest queued task if there is one, which

@@ -316,5 +316,11 @@ fn catch_up_with_joined(pool: &Scheduler) {
                 backoff.snooze();
             }
         }
+        // A late notification may have sent it searching, which other pools wait out anyway.
+        let is_searching_in_vain =
+            || pool.searchers.lull().is_none() && !pool.has_work(pool.control.load());
+        while pool.is_real_time() && is_searching_in_vain() {
+            backoff.snooze();
+        }
     }
 }

@@ -81,11 +81,25 @@ pub(super) fn claim_any(pool: &Scheduler) -> Option<Claimed<'_>> {
     let mut claim = pool.idle.claim_spinner();
     // A searcher in a pool that has just shrunk may have been sent to exit.
     if claim.is_none() && pool.searchers.lull().is_none() && pool.control.load().excess() == 0 {
-        claim = pool.idle.claim_searcher();
+        claim = claim_spare_searcher(pool);
     }
     claim
         .or_else(|| pool.idle.claim_any())
         .map(|claim| Claimed { pool, claim })
+}
+
+/// Scheduled work keeps its searcher, since a pool that is short of workers has started none for it.
+fn claim_spare_searcher(pool: &Scheduler) -> Option<Claim<'_>> {
+    if !pool.run_queue.is_empty() {
+        return None;
+    }
+    let claim = pool.idle.claim_searcher()?;
+    // Re-check: the worker may have been notified only just now.
+    if !pool.run_queue.is_empty() {
+        claim.notify();
+        return None;
+    }
+    Some(claim)
 }
 
 /// The submitter's half of the rule, after a push and its fence.

@@ -209,9 +209,19 @@ impl TaskQueue {
     }
 
     /// Returns the list's dead entries if it has doubled since this last did, so that they can't
-    /// pile up behind busy workers. The caller says whether they were counted as dead.
+    /// pile up behind busy workers. This is for a queue that keeps no count of them.
     #[inline]
     pub(crate) fn compact(&self) -> Vec<Task> {
+        self.compact_then(|_| ())
+    }
+
+    /// The same, for one that does. They are uncounted under the lock, so no push sees extra room.
+    pub(crate) fn compact_counted(&self) -> Vec<Task> {
+        self.compact_then(|removed| self.overflow.dead.remove(removed))
+    }
+
+    #[inline]
+    fn compact_then(&self, uncount: impl FnOnce(usize)) -> Vec<Task> {
         if self.overflow_len.load(Relaxed) < self.compact_at.load(Relaxed) {
             return Vec::new();
         }
@@ -228,6 +238,7 @@ impl TaskQueue {
                 }
             }
             self.compact_at.store(2 * list.len() + BATCH + 1, Relaxed);
+            uncount(dead.len());
             dead
         })
     }

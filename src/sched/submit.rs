@@ -231,9 +231,11 @@ fn push(target: Target<'_>, entrance: Entrance<'_>, task: Task, limit: Limit) ->
 
 #[cold]
 fn drop_dead(target: Target<'_>) {
-    let queue = &target.inlet().queue;
-    let dead = queue.compact();
-    queue.dead().remove(dead.len());
+    let dead = target.inlet().queue.compact_counted();
+    if !dead.is_empty() {
+        // For a moment they counted as live.
+        vacancy::room_made(target);
+    }
     target.pool.settings.hooks.panics.drop_each(dead);
 }
 

@@ -32,7 +32,8 @@ impl Head {
     }
 
     fn replaced_by(self, top: u16) -> u64 {
-        (self.0 | u64::from(NONE)).wrapping_add(1) | u64::from(top)
+        // Guard G11: `wrapping_add`.
+        (self.0 & !u64::from(NONE)).wrapping_add(1 << u16::BITS) | u64::from(top)
     }
 }
 
@@ -119,6 +120,7 @@ impl IdleStack {
             link.state.swap(UNLINKED, Release);
             // Pairs with the fence before `push`.
             fence_after_rmw(SeqCst);
+            // Guard G10.
             if let Some(claim) = try_claim(worker) {
                 return Some(claim);
             }

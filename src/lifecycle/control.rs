@@ -140,6 +140,7 @@ impl Control {
     #[must_use]
     pub(crate) fn try_reserve_worker(&self, wanted: impl Fn(Snapshot) -> bool) -> Option<Snapshot> {
         self.update(|now| {
+            // Guard G4: `now.headroom() > 0`.
             let allowed = now.headroom() > 0 && now.phase() < Phase::Terminated;
             (allowed && wanted(now)).then(|| now.with(WORKERS, now.workers() + 1))
         })
@@ -189,7 +190,9 @@ impl Control {
     #[must_use]
     pub(crate) fn try_terminate(&self, drained: impl Fn() -> bool) -> bool {
         self.update(|now| {
+            // Guard G15: `now.is_sealed()`, `now.workers() == 0`.
             let deserted = now.is_sealed() && now.workers() == 0;
+            // Guard G15: `drained()`.
             (deserted && now.phase() < Phase::Terminated && drained())
                 .then(|| now.with_phase(Phase::Terminated))
         })

@@ -87,6 +87,7 @@ impl TaskQueue {
     /// Adds a task, and then fences: the caller sees a worker that went idle without seeing it.
     #[inline(always)]
     pub(crate) fn push(&self, task: Task, limit: Limit) -> Result<(), Task> {
+        // Guard G16: `!self.has_overflow()`.
         match self.ring.plain() {
             Some(ring) if !self.has_overflow() => {
                 ring.push(task)
@@ -103,6 +104,7 @@ impl TaskQueue {
     fn push_anywhere(&self, mut task: Task, limit: Limit) -> Result<(), Task> {
         let since = self.now();
         let visit = self.visit();
+        // Guard G16: `!self.has_overflow()`.
         if !self.has_overflow() {
             match self.ring.push(task, since) {
                 Ok(()) => return Ok(()),
@@ -124,6 +126,7 @@ impl TaskQueue {
             return self.push_anywhere(entry.task, limit);
         }
         self.edit_list(|list| {
+            // Guard G18.
             if limit == Limit::Capacity && self.len() >= self.capacity {
                 return Err(entry.task);
             }
@@ -173,6 +176,7 @@ impl TaskQueue {
     fn pop_from_list(&self) -> Option<Entry> {
         self.edit_list(|list| {
             // The ring may have filled since the caller looked, and its tasks are older.
+            // Guard G16.
             if let Some(entry) = self.ring.pop() {
                 return Some(entry);
             }
@@ -238,6 +242,7 @@ impl TaskQueue {
                 }
             }
             self.compact_at.store(2 * list.len() + BATCH + 1, Relaxed);
+            // Guard G18.
             uncount(dead.len());
             dead
         })
@@ -254,6 +259,7 @@ impl TaskQueue {
             fence(SeqCst);
             let mut backoff = Backoff::default();
             // Acquire, from a dropped `Visit`.
+            // Guard G17.
             while expiry.visitors.load(Acquire) > 0 {
                 backoff.snooze();
             }

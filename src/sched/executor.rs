@@ -127,6 +127,7 @@ impl Executor {
 
     /// For a task that has been taken from under its entry in the queue.
     fn free_room(&self) {
+        // Guard G18.
         self.inlet().queue.dead().add();
         // Pairs with the fence in `Ticket::sleep`.
         fence(SeqCst);

@@ -33,7 +33,7 @@ impl IdlePeriod<'_, '_> {
         let since = self.pacer.start_clock();
         loop {
             let control = pool.control.load();
-            // Re-check: a seal or a shrink may have come before the listing.
+            // Step W12. A seal or a shrink may have come before the listing.
             if control.is_sealed() || control.excess() > 0 {
                 return Continue(None);
             }

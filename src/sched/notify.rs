@@ -94,7 +94,7 @@ fn claim_spare_searcher(pool: &Scheduler) -> Option<Claim<'_>> {
         return None;
     }
     let claim = pool.idle.claim_searcher()?;
-    // Re-check: the worker may have been notified only just now.
+    // Guard G12. The worker may have been notified only just now.
     if !pool.run_queue.is_empty() {
         claim.notify();
         return None;

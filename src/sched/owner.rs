@@ -129,7 +129,9 @@ impl Owner {
         termination::close(pool);
         let mut dead = Vec::new();
         let tasks = iter::from_fn(|| pool.inlet.queue.withdraw_oldest(&mut dead)).collect();
+        // Step D8.
         termination::check_idle(pool);
+        // Step D8.
         termination::try_terminate(pool);
         pool.settings.hooks.panics.drop_each(dead);
         tasks
@@ -137,9 +139,11 @@ impl Owner {
 
     fn refuse_from(&self, phase: Phase) {
         let pool = &self.0;
+        // Step D1.
         pool.control.advance(phase);
         // Pairs with the fences in `Ticket::sleep` and `IdleWorkers::link`.
         fence(SeqCst);
+        // Step D2.
         pool.inlet.room.call_all(&pool.settings.hooks.panics);
     }
 

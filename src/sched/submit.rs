@@ -17,6 +17,9 @@ use crate::task::inline::Task;
 /// the worker that spun last.
 #[inline(always)]
 pub(super) fn claim_top_spinner(pool: &Scheduler) -> Option<Claim<'_>> {
+    // Guard G1: `pool.control.load().is_running()`.
+    // Guard G2: `pool.inlet.room.claims() == 0`.
+    // Guard G3: `pool.inlet.queue.is_empty()`.
     let is_clear = pool.idle.may_have_spinner()
         && pool.control.load().is_running()
         && pool.inlet.room.claims() == 0
@@ -33,6 +36,7 @@ pub(super) fn claim_top_spinner(pool: &Scheduler) -> Option<Claim<'_>> {
 #[inline(never)]
 pub(super) fn enter_if_all_are_busy(target: Target<'_>) -> Option<Entrance<'_>> {
     let (pool, control) = (target.pool, target.pool.control.load());
+    // Guard G2: `target.inlet().room.claims() == 0`.
     let is_next = control.is_running()
         && !notify::may_hand_off(pool)
         && !pool.grows_before_queueing(control)
@@ -63,6 +67,7 @@ pub(super) fn admit(target: Target<'_>, task: Task, ahead: usize) -> Admission {
             place(target, task, control)
         })
     };
+    // Step S9.
     or_if_full(attempt(task), |task| {
         retry_until_settled(target, task, &attempt)
     })
@@ -76,6 +81,7 @@ pub(super) fn hand_off(target: Target<'_>, task: Task) -> Admission {
             place_on_any_worker(target, task, |task| refuse(task, RejectReason::Full))
         })
     };
+    // Step S9.
     or_if_full(attempt(task), |task| {
         retry_until_settled(target, task, &attempt)
     })
@@ -89,9 +95,11 @@ fn if_allowed(
     place: impl FnOnce(Task, Snapshot) -> Admission,
 ) -> Admission {
     let control = target.pool.control.load();
+    // Step S1.
     if !target.pool.accepts(control) {
         return refuse(task, RejectReason::ShutDown);
     }
+    // Step S2.
     if ahead > 0 && vacancy::room_up_to(target, ahead + 1) <= ahead {
         return refuse(task, RejectReason::Full);
     }
@@ -102,10 +110,13 @@ fn if_allowed(
 #[inline(always)]
 fn place(target: Target<'_>, task: Task, control: Snapshot) -> Admission {
     let pool = target.pool;
+    // Step S3.
     if pool.grows_before_queueing(control) {
         return place_while_growing(target, task);
     }
+    // Guard G3: `target.inlet().queue.is_empty()`.
     let may_start = || target.inlet().queue.is_empty() && target.free_permits() > 0;
+    // Step S4.
     if let Some(worker) = notify::claim_for_task(pool, may_start) {
         if let Some(worker) = schedule::with_permit(target, worker) {
             worker.deliver(target.wrap(task, None));
@@ -142,13 +153,16 @@ fn place_past_full_queue(target: Target<'_>, task: Task) -> Admission {
     let requeue = |task| enqueue(target, task, Limit::Capacity);
     // A searcher that is about to take a task will make room, and must not cost a thread.
     let before = lull(target).filter(|(_, control)| control.headroom() > 0);
+    // Guard G6: `before.is_some()`, `lull(target) == before`.
     let is_settled = |_| before.is_some() && lull(target) == before;
     let admission = if drop_expired(target) || before.is_some() {
         requeue(task)
     } else {
         refuse(task, RejectReason::Full)
     };
+    // Step S7.
     let admission = or_if_full(admission, |task| place_on_any_worker(target, task, requeue));
+    // Step S8.
     or_if_full(admission, |task| grow(target, task, is_settled))
 }
 
@@ -160,6 +174,7 @@ fn place_on_any_worker(
     with_room: impl Fn(Task) -> Admission,
 ) -> Admission {
     let (pool, queue) = (target.pool, &target.inlet().queue);
+    // Guard G7.
     catch_up_with_joined(pool);
     while let Some(worker) = claim_any(target) {
         let oldest = if pool.is_real_time() && target.lane.is_none() {
@@ -203,6 +218,8 @@ fn grow(target: Target<'_>, task: Task, wanted: impl Fn(Snapshot) -> bool) -> Ad
     let overtakes = |control: Snapshot| {
         (is_serial || control.workers() == 0) && !target.inlet().queue.is_empty()
     };
+    // Guard G4: `pool.accepts(control)`.
+    // Guard G5: `!overtakes(control)`.
     supervise::start_on_new_worker(target, task, |control| {
         pool.accepts(control) && wanted(control) && !overtakes(control)
     })
@@ -219,9 +236,11 @@ pub(super) fn enqueue(target: Target<'_>, task: Task, limit: Limit) -> Admission
 #[inline(always)]
 fn push(target: Target<'_>, entrance: Entrance<'_>, task: Task, limit: Limit) -> Admission {
     let queue = &target.inlet().queue;
+    // Step S5.
     if let Err(task) = queue.push(task, limit) {
         return refuse(task, RejectReason::Full);
     }
+    // Step S6.
     schedule::announce_push(target, entrance);
     if queue.has_overflow() {
         drop_dead(target);
@@ -281,6 +300,7 @@ fn retry_until_settled(
             }) => task = refused,
             settled => return settled,
         }
+        // Guard G8: `lull(target) == before`.
         if before.is_some() && lull(target) == before {
             return refuse(task, RejectReason::Full);
         }
@@ -295,6 +315,7 @@ fn lull(target: Target<'_>) -> Option<(u64, Snapshot)> {
     let is_exiting = control.leaving() > 0 && pool.settings.on_thread_stop.is_none();
     // Whoever queued that work, or was the last worker, is about to start another.
     let is_deserted = control.workers() == 0 && pool.has_work(control);
+    // Guard G8: `is_exiting`, `is_deserted`.
     if is_exiting || is_deserted || target.lane.is_some_and(|lane| lane.is_dispatching()) {
         return None;
     }
@@ -321,6 +342,7 @@ fn catch_up_with_joined(pool: &Scheduler) {
         // A late notification may have sent it searching, which other pools wait out anyway.
         let is_searching_in_vain =
             || pool.searchers.lull().is_none() && !pool.has_work(pool.control.load());
+        // Guard G7.
         while pool.is_real_time() && is_searching_in_vain() {
             backoff.snooze();
         }

@@ -154,16 +154,20 @@ impl Reservation {
         context::as_worker(pool.id, index, || {
             worker::run(&pool, index, kind, first_task)
         });
-        // The index goes first, so that indices stay below the maximum.
+        // Step X4. The index goes first, so that indices stay below the maximum.
         pool.threads.release_index(index);
+        // Step X5.
         pool.control.finish_exit();
         // Pairs with the fence in `TaskQueue::push`: either that sees the worker gone, or this sees
         // the task.
         fence(SeqCst);
+        // Step X6.
         grow_for_backlog(&pool);
+        // Step X7.
         if kind == ThreadKind::Own {
             top_up_core(&pool, 1);
         }
+        // Step X8.
         announce_vacancy(&pool);
     }
 }
@@ -258,9 +262,12 @@ pub(super) fn top_up_core(pool: &Arc<Scheduler>, most: usize) {
 }
 
 fn announce_vacancy(pool: &Arc<Scheduler>) {
+    // Step X8.
     if pool.inlet.room.claims() > 0 {
         vacancy::call_waiters(Target::own(pool), 0);
     }
+    // Step X8.
     termination::check_idle(pool);
+    // Step X8.
     termination::try_terminate(pool);
 }

@@ -31,9 +31,11 @@ fn is_idle(pool: &Scheduler) -> bool {
         // A worker that is starting or exiting is counted, but has no mailbox. One in excess is
         // about to exit, and must not be there to take a task once the pool is idle.
         let control = pool.control.load();
+        // Guard G13: `census.idle == control.workers()`, `control.excess() == 0`.
         (census.idle == control.workers() && control.excess() == 0).then_some(census)
     };
     let first = census();
+    // Guard G14: `is_drained(pool)`, `census() == first`.
     first.is_some() && is_drained(pool) && census() == first
 }
 
@@ -43,7 +45,9 @@ fn is_drained(pool: &Scheduler) -> bool {
 
 /// Waits out the pushes in flight, and seals the pool unless something holds it open.
 pub(super) fn close(pool: &Scheduler) {
+    // Step D3.
     pool.gate.close();
+    // Step D4.
     if pool.holds.close() {
         seal(pool);
     }
@@ -51,8 +55,11 @@ pub(super) fn close(pool: &Scheduler) {
 
 /// Lets workers exit when they run out of work.
 pub(super) fn seal(pool: &Scheduler) {
+    // Step D4.
     pool.control.seal();
+    // Step D5.
     pool.idle.interrupt_all();
+    // Step D6.
     try_terminate(pool);
 }
 

@@ -189,6 +189,7 @@ struct MightDeadlock;
 /// Records the wait if this thread is another pool's worker.
 fn begin_endless_wait(target: Target<'_>) -> Result<Option<Wait>, MightDeadlock> {
     let pool = target.pool.id;
+    // Guard G19: `context::holds_up(pool)`.
     if context::holds_up(pool) || context::is_in_policy(pool) {
         return Err(MightDeadlock);
     }

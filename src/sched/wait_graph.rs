@@ -38,6 +38,7 @@ impl Wait {
                 }
             }
         }
+        // Guard G19.
         if seen.contains(&from) {
             return None;
         }

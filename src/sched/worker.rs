@@ -76,10 +76,12 @@ pub(super) fn run(pool: &Arc<Scheduler>, index: usize, kind: ThreadKind, first_t
     }
     while worker.step(&runner).is_continue() {}
     worker.pacer.stop_spinning();
+    // Step X1.
     worker.end_search();
     on_worker.end_finishing();
-    // Re-check: what its last task queued may have been left to this worker.
+    // Step X2. What its last task queued may have been left to this worker.
     notify::notify_one(pool);
+    // Step X3.
     context::go_off_duty();
     run_hook(&pool.settings.on_thread_stop);
 }
@@ -91,21 +93,27 @@ impl WorkerLoop<'_> {
         let pool = self.pool;
         let control = pool.control.load();
         let is_in_excess = |control: Snapshot| control.excess() > 0;
+        // Step W1.
         if is_in_excess(control) && pool.control.try_begin_exit(is_in_excess) {
             return Break(());
         }
 
+        // Step W2.
         if let Some(task) = pool.run_queue.pop(pool.own_queue(control), &mut self.turns) {
             self.flood.took_queued_task();
+            // Step W3.
             self.end_search();
             self.on_worker.end_finishing();
+            // Step W4.
             vacancy::room_made(Target::own(pool));
+            // Step W5.
             task.run_as(runner);
             return Continue(());
         }
 
         // `control` was read before the queues, so a sealed pool has nothing more to come.
         let is_done = control.is_sealed() || self.kind == ThreadKind::Borrowed;
+        // Step W6.
         if is_done && pool.control.try_begin_exit(|_| true) {
             return Break(());
         }
@@ -149,23 +157,26 @@ impl WorkerLoop<'_> {
     #[inline]
     fn go_idle(&mut self) -> ControlFlow<(), Option<Mail>> {
         let (pool, own_lane) = (self.pool, Target::own(self.pool));
+        // Step W7.
         if pool.inlet.room.claims() > 0 {
             self.call_waiters();
         }
 
         let mode = self.pacer.opening_mode();
         self.inbox.advertise_cpu(self.pacer.cpu());
+        // Step W8.
         pool.idle.list(self.slot, &mut self.inbox, mode);
+        // Step W9.
         if mem::take(&mut self.is_searching) {
             pool.searchers.remove(Role::Searching);
         }
         self.on_worker.end_finishing();
 
-        // Re-check: whoever acted before the listing did not see this worker.
+        // Step W10. Whoever acted before the listing did not see this worker.
         if pool.has_work(pool.control.load()) || vacancy::needs_worker(own_lane) {
             return Continue(self.resume());
         }
-        // Re-check: nor did a thread that waits for the pool to be idle.
+        // Step W11. Nor did a thread that waits for the pool to be idle.
         termination::check_idle(pool);
 
         // A worker that has been woken may be waiting for this CPU, and a dense stream of tasks would
@@ -200,6 +211,7 @@ impl WorkerLoop<'_> {
     #[cold]
     fn resume(&mut self) -> Option<Mail> {
         self.pacer.stop_spinning();
+        // Guard G9.
         self.begin_search();
         self.inbox.close()
     }
@@ -211,6 +223,7 @@ impl WorkerLoop<'_> {
             Mail::TaskAndWake => notify::search_ended(self.pool, Role::Waking),
             Mail::Search => {
                 // Its notifier has counted the worker, which may have counted itself too.
+                // Guard G9.
                 if mem::replace(&mut self.is_searching, true) {
                     self.pool.searchers.remove(Role::Searching);
                 }

@@ -1,7 +1,7 @@
 //! Exactly as many tasks are accepted as there is room for.
 
 use crate::support::{Held, Probe, Search, Signal, beside, block_on, one_worker, race, workers};
-use modelled_pool::{Builder, IdleStrategy};
+use modelled_pool::{Builder, IdleStrategy, Submitter};
 
 /// Two threads each offer a task that blocks. Returns whose was accepted, and the threads used.
 fn offer_two(builder: Builder, busy: usize) -> ([bool; 2], usize) {
@@ -56,6 +56,42 @@ fn tidying_the_stack_hides_no_idle_worker() {
     Search::preempting(2).expect([([true; 2], 2)], || offer_two(workers(2, 2, 0), 0));
 }
 
+/// The second task is queued while its worker is on its way, which the third must not count as busy.
+fn offer_three_to_two_sleepers(max: usize) {
+    let (pool, end) = (workers(2, max, 1).build().unwrap(), Signal::default());
+    race(|| (0..3).for_each(|_| pool.try_execute(end.blocker()).unwrap()));
+    assert_eq!(pool.stats().threads, 2);
+    assert_eq!(pool.try_execute(|| {}).is_ok(), max > 2);
+    end.raise();
+}
+
+#[test]
+fn a_searcher_in_transit_causes_no_refusal() {
+    Search::preempting(2).check(|| offer_three_to_two_sleepers(2));
+}
+
+#[test]
+fn a_searcher_in_transit_causes_no_growth() {
+    Search::preempting(2).check(|| offer_three_to_two_sleepers(3));
+}
+
+#[test]
+fn two_submitters_fill_a_sleeping_pool_exactly() {
+    Search::preempting(1).check(|| {
+        let (pool, end) = (workers(2, 2, 1).build().unwrap(), Signal::default());
+        let offer = |tasks: [_; 2]| {
+            move |pool: &Submitter| tasks.map(|task| pool.try_execute(task).is_ok())
+        };
+        let [mine, theirs] = [(); 2].map(|()| offer([end.blocker(), end.blocker()]));
+        let accepted = race(|| {
+            let other = beside(&pool, theirs);
+            [mine(&pool), other.join().unwrap()]
+        });
+        assert_eq!(accepted.as_flattened().iter().filter(|&&is| is).count(), 3);
+        end.raise();
+    });
+}
+
 fn lone_caller(builder: fn() -> Builder, join: fn(modelled_pool::JoinHandle<()>)) {
     Search::preempting(2).check(move || {
         let pool = builder().build().unwrap();
@@ -91,10 +127,9 @@ fn a_lone_caller_can_hand_off() {
     });
 }
 
-#[test]
-fn a_lone_caller_can_hand_off_after_a_nudge_that_came_late() {
-    Search::preempting(3).check(|| {
-        let pool = one_worker(1).build().unwrap();
+fn hand_off_after_a_notification_that_came_late(idle: IdleStrategy) {
+    Search::preempting(2).check(move || {
+        let pool = one_worker(1).idle(idle).build().unwrap();
         let held = Held::worker_of(&pool);
         race(|| {
             held.release();
@@ -102,6 +137,16 @@ fn a_lone_caller_can_hand_off_after_a_nudge_that_came_late() {
             pool.try_handoff(|| {}).unwrap();
         });
     });
+}
+
+#[test]
+fn a_lone_caller_can_hand_off_to_a_sleeper_that_was_notified_late() {
+    hand_off_after_a_notification_that_came_late(IdleStrategy::Park);
+}
+
+#[test]
+fn a_lone_caller_can_hand_off_to_a_spinner_that_was_notified_late() {
+    hand_off_after_a_notification_that_came_late(IdleStrategy::Spin);
 }
 
 #[test]

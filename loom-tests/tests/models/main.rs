@@ -4,6 +4,8 @@ mod support;
 
 mod admission;
 mod canaries;
+mod cycles;
+mod dead_entries;
 mod failed_starts;
 mod handles;
 mod handoff;
@@ -14,7 +16,6 @@ mod retirement;
 mod room;
 mod scope;
 mod shutdown;
-mod sifting;
 mod waking;
 
 // In a whole pool, one mechanism's fence can hide another's missing order. So the lower layers are

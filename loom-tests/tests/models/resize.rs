@@ -51,7 +51,7 @@ fn a_lower_core_against_going_idle() {
 }
 
 #[test]
-fn a_shrink_against_a_nudge() {
+fn a_shrink_against_a_hand_off() {
     Search::preempting(1).check(|| {
         let (pool, probe) = (workers(2, 2, 1).build().unwrap(), Probe::default());
         let held = [Held::worker_of(&pool), Held::worker_of(&pool)];
@@ -110,11 +110,11 @@ fn wait_idle_outlasts_a_shrink() {
 }
 
 #[test]
-fn a_nudged_worker_that_must_leave_passes_the_nudge_on() {
+fn a_searcher_that_must_exit_wakes_another() {
     Search::preempting(1).check(|| {
         let (end, starts) = (Signal::default(), AtomicUsize::new(0));
         let block = end.clone();
-        // The third start fails, once both workers are asleep. So its task is queued, with a nudge.
+        // The third start fails, once both workers are asleep. So its task is queued, and one is notified.
         let builder = workers(3, 3, 1)
             .prestart(false)
             .spawner(move |thread, worker| {

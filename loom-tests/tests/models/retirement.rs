@@ -19,7 +19,7 @@ fn fleeting(builder: Builder) -> (Pool, Data) {
 
 /// Counted after the pool has ended, since a worker may start after another has run its task.
 ///
-/// From three pre-emptions on, a hire can also be held up for a successor's whole life, and start a
+/// From three pre-emptions on, a reservation can also be held up for a successor's whole life, and start a
 /// third worker that finds nothing to do. Only a deepened search counts that as two.
 fn total_starts(pool: Pool, starts: &Data) -> usize {
     drop(pool);
@@ -126,7 +126,7 @@ fn a_shorter_keep_alive_reaches_a_worker_that_is_going_to_sleep() {
 }
 
 #[test]
-fn a_worker_that_stayed_for_one_whose_notice_is_revoked_still_expires() {
+fn a_worker_that_stayed_for_one_whose_exit_is_cancelled_still_expires() {
     Search::preempting(2).check(|| {
         let ((pool, held, stopped), end) = (with_surplus(SOON), Signal::default());
         held.iter().for_each(Held::release);
@@ -139,7 +139,7 @@ fn a_worker_that_stayed_for_one_whose_notice_is_revoked_still_expires() {
 }
 
 #[test]
-fn a_dead_entry_at_the_bottom_of_the_stack_does_not_block_growth() {
+fn a_retired_worker_at_the_bottom_of_the_stack_does_not_block_growth() {
     Search::preempting(1).check(|| {
         let (pool, held, stopped) = with_surplus(SOON);
         race(|| {

@@ -1,10 +1,12 @@
 //! Submitters that wait for room, as threads and as futures.
 
 use crate::support::{
-    Data, Held, Probe, SOON, Search, Signal, beside, block_on, one_worker, poll_once, race,
-    wait_until_others_block,
+    Data, Held, Probe, SOON, Search, Signal, assert_whole, beside, block_on, one_worker, poll_once,
+    race, wait_until_others_block,
 };
-use modelled_pool::{Pool, RejectReason};
+use modelled_pool::{Pool, RejectReason, Submitter};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 /// A pool of one with no room left.
 fn full(capacity: usize) -> (Pool, Held) {
@@ -59,6 +61,46 @@ fn a_dropped_future_passes_its_turn_on(capacity: usize) {
     second.join().unwrap();
 }
 
+fn an_unpolled_future_holds_no_room_in_an_idle_pool(capacity: usize) {
+    let ((pool, held), probe) = (full(capacity), Probe::default());
+    let mut forgotten = Box::pin(pool.execute_async(|| unreachable!("it is never polled again")));
+    assert!(poll_once(forgotten.as_mut()).is_pending());
+    race(|| {
+        held.release();
+        pool.execute(probe.task()).unwrap();
+        probe.wait();
+    });
+    assert_whole(&pool);
+}
+
+fn a_future_whose_claim_has_lapsed_still_gets_room(capacity: usize) {
+    let ((pool, held), probe) = (full(capacity), Probe::default());
+    let mut late = Box::pin(pool.execute_async(probe.task()));
+    assert!(poll_once(late.as_mut()).is_pending());
+    held.release();
+    pool.wait_idle();
+    let held = Held::worker_of(&pool);
+    (0..capacity).for_each(|_| pool.try_execute(|| {}).unwrap());
+    race(|| {
+        held.release();
+        block_on(late).unwrap();
+        probe.wait();
+    });
+}
+
+fn a_newcomer_does_not_take_a_waiters_room(capacity: usize) {
+    let ((pool, held), end) = (full(capacity), Signal::default());
+    let task = end.blocker();
+    let waiter = beside(&pool, |pool| pool.execute(task).unwrap());
+    wait_until_others_block();
+    race(|| {
+        held.release();
+        drop(pool.try_execute(end.blocker()));
+        waiter.join().unwrap();
+    });
+    end.raise();
+}
+
 fn two_waiters_both_get_room(capacity: usize) {
     let ((pool, held), first, second) = (full(capacity), Probe::default(), Probe::default());
     let task = first.task();
@@ -108,6 +150,34 @@ fn a_pop_admits_a_waiter_although_its_task_blocks() {
     });
 }
 
+#[test]
+fn a_task_that_keeps_spilling_itself_does_not_starve_a_waiter() {
+    fn resubmit(pool: Submitter, is_admitted: Arc<AtomicBool>, rounds: usize) {
+        assert!(rounds < 20, "the waiter starves");
+        if !is_admitted.load(Relaxed) {
+            let again = pool.clone();
+            pool.execute(move || resubmit(again, is_admitted, rounds + 1))
+                .unwrap();
+            loom::thread::yield_now();
+        }
+    }
+
+    Search::preempting(1).check(|| {
+        let (pool, is_admitted) = (one_worker(0).build().unwrap(), Arc::<AtomicBool>::default());
+        let (inner, seen) = (pool.submitter(), Arc::clone(&is_admitted));
+        let held = Held::before(&pool, move || resubmit(inner, seen, 0));
+        let waiter = beside(&pool, move |pool| {
+            pool.execute(|| {}).unwrap();
+            is_admitted.store(true, Relaxed);
+        });
+        wait_until_others_block();
+        race(|| {
+            held.release();
+            waiter.join().unwrap();
+        });
+    });
+}
+
 /// With no queue the room is a worker, and the protocol differs, so each model runs both ways.
 macro_rules! with_and_without_a_queue {
     ($($model:ident: $preemptions:literal, $outcomes:expr;)*) => {$(
@@ -132,6 +202,9 @@ with_and_without_a_queue! {
     a_future_gets_room: 2, [()];
     a_timed_waiter_runs_or_gets_its_task_back: 2, [false, true];
     a_dropped_future_passes_its_turn_on: 1, [()];
+    an_unpolled_future_holds_no_room_in_an_idle_pool: 1, [()];
+    a_future_whose_claim_has_lapsed_still_gets_room: 1, [()];
+    a_newcomer_does_not_take_a_waiters_room: 1, [()];
     two_waiters_both_get_room: 1, [()];
     shutdown_releases_a_waiter: 3, [()];
     a_higher_max_admits_a_waiter: 2, [()];

@@ -1,7 +1,9 @@
 //! Ending the pool while tasks arrive and workers go idle.
 
-use crate::support::{Data, Held, SOON, Search, beside, block_on, one_worker, race, workers};
-use modelled_pool::{Builder, IdleStrategy, Pool, PoolState, RejectReason, Submitter};
+use crate::support::{
+    Data, Held, SOON, Search, Signal, beside, block_on, one_worker, race, workers,
+};
+use modelled_pool::{Builder, IdleStrategy, OnFull, Pool, PoolState, RejectReason, Submitter};
 use std::time::Duration;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -60,9 +62,57 @@ fn a_push_against_shutdown() {
 }
 
 #[test]
-fn a_first_hire_against_shutdown() {
+fn a_first_start_against_shutdown() {
     Search::preempting(2).expect([Ran, Refused], || {
         submit_against_shutdown(one_worker(1).prestart(false), false)
+    });
+}
+
+/// Were the pool sealed before the gate is closed, it could end with the push still to land.
+#[test]
+fn a_push_against_shutdown_and_the_last_workers_exit() {
+    Search::preempting(1).expect([Ran, Refused], || {
+        let pool = one_worker(1).build().unwrap();
+        let held = Held::worker_of(&pool);
+        submit_against(&pool, |pool| {
+            held.release();
+            pool.shutdown();
+            0
+        })
+    });
+}
+
+#[test]
+fn a_spinner_takes_no_task_after_shutdown() {
+    Search::preempting(2).check(|| {
+        let pool = one_worker(1).idle(IdleStrategy::Spin).build().unwrap();
+        let held = Held::worker_of(&pool);
+        race(|| {
+            held.release_and_yield();
+            pool.shutdown();
+            assert!(!is_accepted(&pool, || {}));
+        });
+    });
+}
+
+#[test]
+fn shutdown_now_against_a_refill_of_the_ring() {
+    Search::preempting(2).expect([0, 1, 2], || {
+        let pool = one_worker(1).on_full(OnFull::Spill).build().unwrap();
+        let (first, runs) = (Held::worker_of(&pool), Data::default());
+        let (started, released) = (Signal::default(), Signal::default());
+        let (start, block) = (started.clone(), released.blocker());
+        pool.execute(move || (start.raise(), block()).1).unwrap();
+        (0..2).for_each(|_| pool.execute(runs.task()).unwrap());
+        first.release();
+        started.wait();
+        let taken_back = race(|| {
+            released.raise();
+            pool.shutdown_now().len()
+        });
+        assert!(pool.wait_terminated(Duration::MAX));
+        assert_eq!(runs.get() + taken_back, 2);
+        taken_back
     });
 }
 

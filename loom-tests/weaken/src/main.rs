@@ -1,58 +1,101 @@
-//! Shows that the loom models bite: `cargo run -p weaken [TEXT...]`.
+//! Shows that the loom models bite: `cargo run -p weaken [--seconds=N] [--survivors] [TEXT...]`.
 //!
-//! It weakens each ordering, fence and re-check in the library, one at a time, and expects a model
-//! to fail. A mutant that survives must be explained in `survivors.txt`, and no other may be listed
-//! there. With arguments, only the mutants whose names contain one of them are tried.
+//! It breaks each ordering, fence, re-check, step and guard in the library, one at a time, and
+//! expects a model to fail. A mutant that survives must be explained in `survivors.txt`.
+//!
+//! - `TEXT` chooses the mutants whose names contain it.
+//! - `--seconds=N` tries only as many models on each mutant as take `N` seconds to pass.
+//! - `--survivors` tries the explained ones too. That is slow, since each must pass every model.
 
+mod catchers;
+mod copy;
+mod markers;
 mod models;
 mod sites;
 
+use std::fs;
 use std::path::Path;
+use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use rayon::prelude::*;
 
+use catchers::Catchers;
 use models::Models;
+use sites::Mutant;
 
-const SURVIVORS: &str = include_str!("../survivors.txt");
+#[derive(Default)]
+struct Options {
+    texts: Vec<String>,
+    budget: Option<Duration>,
+    tries_survivors: bool,
+}
 
-fn main() -> Result<()> {
-    let filters: Vec<_> = std::env::args().skip(1).collect();
-    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
-    let (copy, mutants) = models::copy_with_switches(&root)?;
-    let explained: Vec<_> = SURVIVORS
-        .lines()
-        .filter_map(|line| line.strip_prefix("- "))
-        .collect();
-    for name in &explained {
-        let exists = mutants.iter().any(|mutant| mutant.name == *name);
-        ensure!(exists, "survivors.txt names a mutant that is gone: {name}");
+impl Options {
+    fn parse() -> Result<Self> {
+        let mut options = Self::default();
+        for argument in std::env::args().skip(1) {
+            if let Some(seconds) = argument.strip_prefix("--seconds=") {
+                options.budget = Some(Duration::from_secs(seconds.parse()?));
+            } else if argument == "--survivors" {
+                options.tries_survivors = true;
+            } else {
+                ensure!(!argument.starts_with("--"), "unknown option {argument}");
+                options.texts.push(argument);
+            }
+        }
+        Ok(options)
     }
 
-    let models = Models::build(&copy)?;
-    let is_chosen =
-        |name: &str| filters.is_empty() || filters.iter().any(|text| name.contains(text));
-    let chosen = mutants
-        .iter()
-        .enumerate()
-        .filter(|(_, mutant)| is_chosen(&mutant.name));
-    let judge = |(number, mutant): (usize, &sites::Mutant)| {
-        let (catcher, is_explained) = (models.catch(number)?, explained.contains(&&*mutant.name));
-        let verdict = match (catcher, is_explained) {
+    fn chooses(&self, mutant: &Mutant) -> bool {
+        self.texts.is_empty() || self.texts.iter().any(|text| mutant.name.contains(text))
+    }
+}
+
+fn main() -> Result<()> {
+    let options = Options::parse()?;
+    let home = Path::new(env!("CARGO_MANIFEST_DIR"));
+    let root = home.join("../..");
+    let (copy, mutants) = copy::with_switches(&root)?;
+    markers::check(
+        &fs::read_to_string(root.join("docs/protocol.md"))?,
+        &mutants,
+    )?;
+
+    let survivors = fs::read_to_string(home.join("survivors.txt"))?;
+    let explained = Vec::from_iter(survivors.lines().filter_map(|line| line.strip_prefix("- ")));
+    let is_gone = |name: &&&str| mutants.iter().all(|mutant| mutant.name != **name);
+    let gone = Vec::from_iter(explained.iter().filter(is_gone));
+    ensure!(
+        gone.is_empty(),
+        "survivors.txt names mutants that are gone: {gone:#?}"
+    );
+
+    let is_explained = |mutant: &Mutant| explained.contains(&&*mutant.name);
+    let (tried, untried): (Vec<_>, Vec<_>) = (mutants.iter())
+        .filter(|mutant| options.chooses(mutant))
+        .partition(|mutant| options.tries_survivors || !is_explained(mutant));
+
+    let models = Models::build(&copy, &root.join("target"))?;
+    let catchers = Catchers::load(home.join("catchers.txt"), &mutants)?;
+    let judge = |mutant: &&Mutant| {
+        let catcher = models.catch(mutant.number, &catchers.likely(mutant), options.budget)?;
+        catchers.record(mutant, catcher)?;
+        let verdict = match (catcher, is_explained(mutant)) {
             (Some(model), false) => format!("caught by {model}"),
             (Some(model), true) => format!("LISTED AS A SURVIVOR, but caught by {model}"),
             (None, true) => "survived, as explained".into(),
             (None, false) => "SURVIVED".into(),
         };
         println!("{} [line {}]: {verdict}", mutant.name, mutant.line);
-        Ok((catcher.is_some(), is_explained))
+        Ok((catcher.is_some(), is_explained(mutant)))
     };
-    let verdicts = chosen.par_bridge().map(judge).collect::<Result<Vec<_>>>()?;
+    let verdicts = (tried.iter().par_bridge().map(judge)).collect::<Result<Vec<_>>>()?;
 
     let caught = verdicts.iter().filter(|(caught, _)| *caught).count();
-    println!("{caught} of {} mutants caught", verdicts.len());
-    let surprises = verdicts
-        .iter()
+    println!("{caught} of {} mutants caught", tried.len());
+    println!("{} explained survivors not tried", untried.len());
+    let surprises = (verdicts.iter())
         .filter(|(caught, explained)| caught == explained)
         .count();
     ensure!(

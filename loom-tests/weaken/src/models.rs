@@ -1,30 +1,17 @@
-//! Builds the models on a copy of the source that has switches in it, and runs them.
+//! Builds the models on the copy that has switches in it, and runs them.
 
+use std::env;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
-use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
 use rayon::prelude::*;
 use wait_timeout::ChildExt;
-use walkdir::WalkDir;
-
-use crate::sites::{Mutant, instrument};
-
-/// Added to the copy's `sys`. With no mutant chosen, it reports those that a model reaches.
-const SWITCH: &str = r#"
-pub(crate) fn is_weakened(mutant: usize) -> bool {
-    use std::sync::{LazyLock, Once};
-    static CHOSEN: LazyLock<Option<usize>> = LazyLock::new(|| std::env::var("MUTANT").ok()?.parse().ok());
-    static REACHED: [Once; 1024] = [const { Once::new() }; 1024];
-    REACHED[mutant].call_once(|| eprintln!("reached {mutant}"));
-    *CHOSEN == Some(mutant)
-}
-"#;
 
 struct Model {
     name: String,
+    /// How long it takes to pass.
     time: Duration,
     reaches: Vec<usize>,
 }
@@ -35,106 +22,96 @@ pub struct Models {
     models: Vec<Model>,
 }
 
-/// Copies the workspace into `target`, and returns the copy and its mutants.
-pub fn copy_with_switches(root: &Path) -> Result<(PathBuf, Vec<Mutant>)> {
-    let (copy, mut mutants) = (root.join("target/weakened"), Vec::new());
-    for part in ["Cargo.toml", "Cargo.lock", "src", "loom-tests", "benches"] {
-        for entry in WalkDir::new(root.join(part)).sort_by_file_name() {
-            let path = entry?.into_path();
-            let relative = path.strip_prefix(root)?;
-            if !path.is_file() {
-                continue;
-            }
-            let mut text = fs::read_to_string(&path)?;
-            match relative.strip_prefix("src") {
-                Ok(file) if file == Path::new("sys/mod.rs") => text += SWITCH,
-                Ok(file) if !file.starts_with("sys") && file.extension() == Some("rs".as_ref()) => {
-                    text = instrument(&file.to_string_lossy(), &text, &mut mutants)?;
-                }
-                _ => {}
-            }
-            let target = copy.join(relative);
-            fs::create_dir_all(target.parent().expect("a file is in a directory"))?;
-            fs::write(target, text)?;
-        }
-    }
-    Ok((copy, mutants))
-}
-
 impl Models {
     /// Builds them, and checks that they all pass with nothing weakened.
-    pub fn build(copy: &Path) -> Result<Self> {
+    pub fn build(copy: &Path, target: &Path) -> Result<Self> {
         let build = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()))
-            .args([
-                "test",
-                "--release",
-                "--no-run",
-                "--message-format=json-render-diagnostics",
-            ])
-            .args(["-p", "handoff-pool-loom-tests", "--test", "models"])
-            .env("RUSTFLAGS", "-Awarnings -Cdebug-assertions")
+            .args(["test", "--no-run", "--test=models"])
+            .arg("--message-format=json-render-diagnostics")
+            .env("CARGO_TARGET_DIR", target)
             .current_dir(copy)
-            .stderr(Stdio::inherit())
             .output()?;
         let executable = |line: &str| {
             let message: serde_json::Value = serde_json::from_str(line).ok()?;
             message["executable"].as_str().map(PathBuf::from)
         };
-        let program = String::from_utf8(build.stdout)?
+        let errors = String::from_utf8_lossy(&build.stderr);
+        let program = (String::from_utf8(build.stdout)?
             .lines()
-            .find_map(executable);
-        let program = program.context("the models did not build")?;
+            .find_map(executable))
+        .with_context(|| format!("{errors}\nthe models did not build"))?;
 
         let listing = String::from_utf8(Command::new(&program).arg("--list").output()?.stdout)?;
-        let names: Vec<_> = listing
+        let names = listing
             .lines()
-            .filter_map(|line| line.strip_suffix(": test"))
-            .collect();
-        let survey = |name: &str| {
-            let started = Instant::now();
-            let run = Command::new(&program)
-                .args(["--exact", "--nocapture", name])
-                .output()?;
-            ensure!(run.status.success(), "{name} fails with nothing weakened");
-            let reached = |line: &str| line.strip_prefix("reached ")?.parse().ok();
-            let reaches = String::from_utf8(run.stderr)?
-                .lines()
-                .filter_map(reached)
-                .collect();
-            Ok(Model {
-                name: name.into(),
-                time: started.elapsed(),
-                reaches,
-            })
-        };
-        let checks = names
-            .into_par_iter()
-            .filter(|name| !name.starts_with("canaries"));
-        let mut models = checks.map(survey).collect::<Result<Vec<_>>>()?;
+            .filter_map(|line| line.strip_suffix(": test"));
+        let checks = names.filter(|name| !name.starts_with("canaries"));
+        let mut models =
+            (checks.par_bridge().map(|name| survey(&program, name))).collect::<Result<Vec<_>>>()?;
         models.sort_by_key(|model| model.time);
         Ok(Self { program, models })
     }
 
-    /// The quickest model that fails under `mutant`.
-    pub fn catch(&self, mutant: usize) -> Result<Option<&str>> {
-        for model in self
-            .models
-            .iter()
-            .filter(|model| model.reaches.contains(&mutant))
-        {
-            let mut run = Command::new(&self.program)
-                .args(["--exact", &model.name])
-                .env("MUTANT", mutant.to_string())
-                .stdout(Stdio::null())
-                .stderr(Stdio::null())
-                .spawn()?;
-            match run.wait_timeout(5 * model.time + Duration::from_secs(5))? {
-                Some(status) if !status.success() => return Ok(Some(&model.name)),
-                Some(_) => {}
-                // A search that has grown this much has shown nothing, and gets no credit.
-                None => run.kill().and_then(|()| run.wait().map(drop))?,
+    /// A model that fails under `mutant`. The `likely` ones are tried first, and then the quickest
+    /// of those that reach it, as far as the `budget` goes.
+    pub fn catch(
+        &self,
+        mutant: usize,
+        likely: &[String],
+        budget: Option<Duration>,
+    ) -> Result<Option<&str>> {
+        let rank = |model: &Model| likely.iter().position(|name| *name == model.name);
+        let mut candidates = Vec::from_iter(
+            self.models
+                .iter()
+                .filter(|model| model.reaches.contains(&mutant)),
+        );
+        candidates.sort_by_key(|model| rank(model).unwrap_or(usize::MAX));
+
+        let mut spent = Duration::ZERO;
+        for model in candidates {
+            if self.fails(model, mutant)? {
+                return Ok(Some(&model.name));
+            }
+            spent += model.time;
+            if budget.is_some_and(|budget| spent > budget) {
+                break;
             }
         }
         Ok(None)
     }
+
+    fn fails(&self, model: &Model, mutant: usize) -> Result<bool> {
+        let mut run = Command::new(&self.program)
+            .args(["--exact", &model.name])
+            .env("MUTANT", mutant.to_string())
+            .env("RUST_BACKTRACE", "0")
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn()?;
+        if let Some(status) = run.wait_timeout(5 * model.time + Duration::from_secs(30))? {
+            return Ok(!status.success());
+        }
+        // A search that has grown this much has shown nothing, and gets no credit.
+        run.kill()?;
+        run.wait()?;
+        Ok(false)
+    }
+}
+
+fn survey(program: &Path, name: &str) -> Result<Model> {
+    let started = Instant::now();
+    let run = Command::new(program)
+        .args(["--exact", "--nocapture", name])
+        .output()?;
+    ensure!(run.status.success(), "{name} fails with nothing weakened");
+    let reached = |line: &str| line.strip_prefix("reached ")?.parse().ok();
+    Ok(Model {
+        name: name.into(),
+        time: started.elapsed(),
+        reaches: String::from_utf8(run.stderr)?
+            .lines()
+            .filter_map(reached)
+            .collect(),
+    })
 }

@@ -36,6 +36,12 @@ impl Workers {
         self.stack.claim(|worker| &self.links[worker], try_claim)
     }
 
+    fn claim_all(&self) -> Vec<usize> {
+        let mut claimed = Vec::from_iter(std::iter::from_fn(|| self.claim()));
+        claimed.sort_unstable();
+        claimed
+    }
+
     /// Both are linked with worker 1 on top, and worker 1 is busy.
     fn with_busy_top() -> Arc<Self> {
         let workers = Self::new();
@@ -72,6 +78,22 @@ fn unlinking_against_going_idle_loses_no_worker() {
         let workers = Workers::with_busy_top();
         let ((), first) = duel(&workers, |workers| workers.go_idle(1), Workers::claim);
         [first, workers.claim(), workers.claim()]
+    });
+}
+
+/// A claim finds worker 1 busy on top of worker 0. Before it pops, both are unlinked and worker 1
+/// comes back alone. Without the tag, the pop would put worker 0 back, to link itself a second time.
+#[test]
+fn a_stale_pop_does_not_bring_back_an_unlinked_worker() {
+    Search::preempting(2).check(|| {
+        let workers = Workers::with_busy_top();
+        let cycle = |workers: &Workers| {
+            while workers.claim().is_some() {}
+            workers.go_idle(1);
+        };
+        duel(&workers, Workers::claim, cycle);
+        (0..2).for_each(|worker| workers.go_idle(worker));
+        assert_eq!(workers.claim_all(), [0, 1]);
     });
 }
 

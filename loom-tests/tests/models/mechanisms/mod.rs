@@ -2,10 +2,12 @@
 
 mod control;
 mod gate;
+mod holds;
 mod idle_stack;
 mod mailbox;
 mod owners;
 mod signals;
+mod task_queue;
 
 use crate::support::{Data, Search, race};
 use loom::thread;

@@ -11,6 +11,9 @@ use std::time::Duration;
 /// A time-out that fires, at a point that loom chooses.
 pub const SOON: Duration = Duration::from_millis(1);
 
+/// Enough queued tasks in a row to convince a worker of a flood.
+const FLOOD: usize = 9;
+
 pub fn workers(core: usize, max: usize, capacity: usize) -> Builder {
     let builder = Pool::builder().core_threads(core).max_threads(max);
     builder.queue_capacity(capacity)
@@ -51,14 +54,32 @@ impl Held {
 
     /// The task goes on to `rest` when it is released.
     pub fn before(pool: &Submitter, rest: impl FnOnce() + Send + 'static) -> Self {
+        Self::by(|task| pool.try_execute(task).unwrap(), rest)
+    }
+
+    /// A worker at the end of a flood, which will keep searching when it runs dry. It must be the
+    /// only idle one, in a pool that spills.
+    pub fn after_a_flood(pool: &Submitter) -> Self {
+        let first = Self::worker_of(pool);
+        (0..FLOOD).for_each(|_| pool.execute(|| {}).unwrap());
+        let submit = |last| {
+            pool.execute(last).unwrap();
+            first.release();
+        };
+        Self::by(submit, || {})
+    }
+
+    fn by(
+        submit: impl FnOnce(Box<dyn FnOnce() + Send>),
+        rest: impl FnOnce() + Send + 'static,
+    ) -> Self {
         let (started, released) = (Signal::default(), Signal::default());
         let (start, block) = (started.clone(), released.blocker());
-        let task = move || {
+        submit(Box::new(move || {
             start.raise();
             block();
             rest();
-        };
-        pool.try_execute(task).unwrap();
+        }));
         started.wait();
         Self(released)
     }
@@ -78,6 +99,16 @@ impl Held {
 /// Outside a race, loom runs another thread until it blocks before it comes back to this one.
 pub fn wait_until_others_block() {
     thread::yield_now();
+}
+
+/// Checks that a race has left no trace: with every task blocked, an idle pool starts one on each
+/// worker, fills its queue, and refuses the next.
+pub fn assert_whole(pool: &Submitter) {
+    pool.wait_idle();
+    let held = Vec::from_iter((0..pool.max_threads()).map(|_| Held::worker_of(pool)));
+    (0..pool.queue_capacity()).for_each(|_| pool.try_execute(|| {}).unwrap());
+    assert!(pool.try_execute(|| {}).is_err());
+    held.iter().for_each(Held::release);
 }
 
 /// Submits two tasks as the pool's only worker finishes another.

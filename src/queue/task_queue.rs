@@ -317,8 +317,9 @@ impl TaskQueue {
 
     /// How many live tasks wait.
     pub(crate) fn len(&self) -> usize {
+        let dead = self.overflow.dead.get();
         let entries = self.overflow_len.load(Relaxed) + self.ring.len();
-        entries.saturating_add_signed(-self.overflow.dead.get())
+        entries.saturating_add_signed(-dead)
     }
 
     /// Whether there is no entry, live or dead.

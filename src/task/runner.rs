@@ -56,11 +56,13 @@ impl DeadCount {
     }
 
     pub(crate) fn remove(&self, entries: usize) {
-        self.0.fetch_sub(entries, Relaxed);
+        // Release, to `get`.
+        self.0.fetch_sub(entries, Release);
     }
 
     pub(crate) fn get(&self) -> isize {
-        self.0.load(Relaxed) as isize
+        // Acquire, from `remove`: an entry that no longer counts as dead is seen to be gone.
+        self.0.load(Acquire) as isize
     }
 }
 

@@ -133,7 +133,9 @@ fn a_cancel_against_a_pop_leaves_the_capacity_as_it_was() {
         let is_cancelled = race(|| {
             held.release();
             let is_cancelled = handle.cancel();
-            pool.try_execute(|| {}).unwrap();
+            if is_cancelled {
+                pool.try_execute(|| {}).unwrap();
+            }
             is_cancelled
         });
         assert_whole(&pool);

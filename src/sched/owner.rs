@@ -129,9 +129,9 @@ impl Owner {
         termination::close(pool);
         let mut dead = Vec::new();
         let tasks = iter::from_fn(|| pool.inlet.queue.withdraw_oldest(&mut dead)).collect();
-        // Step D8.
+        // Step D7.
         termination::check_idle(pool);
-        // Step D8.
+        // Step D7.
         termination::try_terminate(pool);
         pool.settings.hooks.panics.drop_each(dead);
         tasks

@@ -32,6 +32,13 @@ impl Searchers {
         (word % WAKING + word % ENDED / WAKING) as usize
     }
 
+    /// Whether none is searching, and at most `waking` are waking.
+    #[inline]
+    pub(crate) fn are_only_waking(&self, waking: usize) -> bool {
+        let word = self.0.load(Relaxed);
+        word % WAKING == 0 && (word % ENDED / WAKING) as usize <= waking
+    }
+
     /// `None` while a worker is about to take a task or go idle. If two calls return the same
     /// `Some`, none was at any time between them.
     pub(crate) fn lull(&self) -> Option<u64> {

@@ -59,7 +59,9 @@ pub(super) fn claim_for_task(pool: &Scheduler, is_empty: impl Fn() -> bool) -> O
             return Some(claimed);
         }
     }
-    if needs_sleeper(pool) && !may_be_taken_soon(pool) && is_empty() {
+    // Behind a waking worker it queues instead, or a submitter would wake a burst's workers one by one.
+    let is_first = pool.idle.may_have_one() && pool.searchers.count() == 0;
+    if is_first && !may_be_taken_soon(pool) && is_empty() {
         return claim_listed(pool);
     }
     None
@@ -163,9 +165,12 @@ fn add_searcher(pool: &Scheduler, notify: impl Fn(&IdleWorkers) -> bool) -> bool
     is_notified
 }
 
+/// A waking worker has a task of its own, and will only pass the wake-up on. That is worth waiting for
+/// only if there is no CPU for another beside it and the submitter.
 #[inline]
 fn needs_sleeper(pool: &Scheduler) -> bool {
-    pool.idle.may_have_one() && pool.searchers.count() == 0
+    let spare_cpus = pool.settings.worker_cpus.saturating_sub(2);
+    pool.idle.may_have_one() && pool.searchers.are_only_waking(spare_cpus)
 }
 
 /// Whether another worker is awake, on a CPU of its own, and so may be back for the task before a

@@ -11,6 +11,8 @@ mod forecast;
 pub(crate) mod fork;
 mod patience;
 mod rhythm;
+#[cfg(test)]
+mod tests;
 
 pub(crate) use crowding::{Contention, Crowding};
 pub(crate) use flood::Flood;

@@ -153,7 +153,7 @@ pub fn burst<P: Contestant>(workers: usize) -> f64 {
 /// efficiency.
 pub fn hot_loop(cpus: usize, items_per_cpu: usize) -> f64 {
     const SHARE: u64 = 20 * US;
-    let pool = asleep::<Pool>(cpus - 1);
+    let pool = asleep::<Pool>(cpus);
     let times = Samples::default();
     for _ in 0..200 {
         let start = now();

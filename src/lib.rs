@@ -64,6 +64,7 @@ mod sync;
 mod sys;
 mod task;
 mod threads;
+mod timer;
 mod tuning;
 
 pub use api::exports::*;

@@ -1,19 +1,26 @@
 //! The state of the features that a [`Submitter`] carries, and what a pool's end means to them.
 
+use super::error::Rejected;
+use super::handle::JoinHandle;
 use super::submitter::Submitter;
 use crate::future::Futures;
 use crate::sched::Executor;
+use crate::sched::refusal::RejectReason;
+use crate::task::join_side::JoinSide;
+use crate::timer::Timers;
 use std::sync::Arc;
 
 pub(super) struct Drivers {
     pub(super) futures: Futures,
+    pub(super) timers: Timers,
 }
 
 impl Submitter {
     pub(super) fn of_new_pool(executor: Executor) -> Self {
         let hold = Arc::new(executor.hold().expect("a new pool is running"));
         let drivers = Arc::new(Drivers {
-            futures: Futures::new(executor.clone(), hold),
+            futures: Futures::new(executor.clone(), Arc::clone(&hold)),
+            timers: Timers::new(executor.clone(), hold),
         });
         Self { executor, drivers }
     }
@@ -22,8 +29,20 @@ impl Submitter {
     pub(super) fn on_lane(&self, executor: Executor) -> Self {
         let drivers = Arc::new(Drivers {
             futures: self.drivers.futures.on_lane(executor.clone()),
+            timers: self.drivers.timers.on_lane(executor.clone()),
         });
         Self { executor, drivers }
+    }
+
+    #[inline]
+    pub(super) fn resumable_handle<T, F>(
+        &self,
+        started: Result<JoinSide<'static, T>, (RejectReason, F)>,
+    ) -> Result<JoinHandle<T>, Rejected<F>> {
+        match started {
+            Ok(result) => Ok(JoinHandle::queued(result, &self.executor)),
+            Err((reason, body)) => Err(Rejected::new(reason, body)),
+        }
     }
 }
 
@@ -31,10 +50,13 @@ impl Drivers {
     /// Follows a shutdown: what can end by itself keeps the workers on until it has.
     pub(super) fn drain(&self) {
         self.futures.drain();
+        self.timers.drain();
     }
 
     /// Cancels whatever waits for an event, now or from now on.
     pub(super) fn stop(&self) {
+        // Futures first, so that none is woken to find its sleep cancelled.
         self.futures.stop();
+        self.timers.stop();
     }
 }

@@ -12,4 +12,5 @@ pub(crate) mod pool;
 pub(crate) mod scope;
 mod spawn;
 pub(crate) mod submitter;
+mod timers;
 pub(crate) mod watch;

@@ -32,10 +32,7 @@ impl Submitter {
         F: Future<Output = T> + Send + 'static,
         T: Send + 'static,
     {
-        match self.drivers.futures.spawn(future) {
-            Ok(result) => Ok(JoinHandle::queued(result, &self.executor)),
-            Err((reason, future)) => Err(Rejected::new(reason, future)),
-        }
+        self.resumable_handle(self.drivers.futures.spawn(future))
     }
 }
 

@@ -42,7 +42,8 @@ impl Futures {
         let place = driver.admit(executor.worker_index());
         Cell::start(&self.0, future, place).map_err(|future| {
             driver.withdraw();
-            (executor.count_refusal(), future)
+            executor.count_rejection();
+            (executor.refusal(), future)
         })
     }
 

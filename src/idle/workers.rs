@@ -225,6 +225,21 @@ impl IdleWorkers {
         self.open().for_each(|slot| slot.mailbox.interrupt());
     }
 
+    /// The same, for one worker, and with the fence left to the caller.
+    pub(crate) fn interrupt(&self, worker: usize) {
+        self.slot(worker).mailbox.interrupt();
+    }
+
+    /// The same, for any worker that is listed as asleep. Says whether there was one.
+    pub(crate) fn interrupt_sleeper(&self) -> bool {
+        let is_asleep = |slot: &&Slot| slot.mailbox.status() == Status::Open(Mode::Sleeping);
+        let Some(sleeper) = self.slots().find(is_asleep) else {
+            return false;
+        };
+        sleeper.mailbox.interrupt();
+        true
+    }
+
     /// `None` if any worker is busy, searching, or not yet where a submitter would find it.
     pub(crate) fn census(&self) -> Option<Census> {
         let count = self.slots.len();

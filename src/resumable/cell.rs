@@ -5,10 +5,10 @@
 //! already, to the thread that finished.
 
 use super::state::{AfterPending, Cancel, Claim, Notice, State};
-use super::{Driver, Home, Suspended};
+use super::{Driver, Home, Suspended, current};
 use crate::sync::latch::Latch;
 use crate::sync::spin;
-use crate::sys::{Instant, UnsafeCell, catch_panic};
+use crate::sys::{UnsafeCell, catch_panic};
 use crate::task::cell::{Failure, Outcome};
 use crate::task::hooks::{PanicSink, UnclaimedPanic};
 use crate::task::inline::{Job, Task};
@@ -35,6 +35,8 @@ enum Stage<F: Future, P> {
 #[repr(C)]
 pub(crate) struct Cell<F: Future, D: Driver> {
     state: State,
+    /// Whether a cancel can succeed during a poll.
+    cancels_mid_poll: bool,
     home: Arc<Home<D>>,
     stage: UnsafeCell<Stage<F, D::Place>>,
     latch: Latch,
@@ -52,7 +54,7 @@ impl<F: Future<Output: Send> + Send + 'static, D: Driver> Cell<F, D> {
         future: F,
         place: D::Place,
     ) -> Result<JoinSide<'static, F::Output>, F> {
-        let cell = Self::new(home, State::queued(), future, place);
+        let cell = Self::new(home, State::queued(), future, place, true);
         let task = Task::new(Runnable(Some(Arc::clone(&cell))));
         match home.executor.schedule(task) {
             // SAFETY: the cell is new.
@@ -64,10 +66,34 @@ impl<F: Future<Output: Send> + Send + 'static, D: Driver> Cell<F, D> {
         }
     }
 
+    /// Makes a cell that waits to be resumed. If `list` does not keep it, hands `future` back.
     #[inline]
-    fn new(home: &Arc<Home<D>>, state: State, future: F, place: D::Place) -> Arc<Self> {
+    pub(crate) fn start_suspended(
+        home: &Arc<Home<D>>,
+        future: F,
+        place: D::Place,
+        cancels_mid_poll: bool,
+        list: impl FnOnce(Arc<dyn Suspended>) -> bool,
+    ) -> Result<JoinSide<'static, F::Output>, F> {
+        let cell = Self::new(home, State::suspended(), future, place, cancels_mid_poll);
+        if !list(Arc::clone(&cell) as _) {
+            return Err(cell.into_future());
+        }
+        // SAFETY: the cell is new.
+        Ok(unsafe { JoinSide::shared(cell) })
+    }
+
+    #[inline]
+    fn new(
+        home: &Arc<Home<D>>,
+        state: State,
+        future: F,
+        place: D::Place,
+        cancels_mid_poll: bool,
+    ) -> Arc<Self> {
         Arc::new(Self {
             state,
+            cancels_mid_poll,
             home: Arc::clone(home),
             stage: UnsafeCell::new(Stage::Live { future, place }),
             latch: Latch::default(),
@@ -123,7 +149,7 @@ impl<F: Future<Output: Send> + Send + 'static, D: Driver> Cell<F, D> {
     }
 
     fn try_cancel(&self) -> bool {
-        match self.state.cancel(self.home.driver.cancels_mid_poll()) {
+        match self.state.cancel(self.cancels_mid_poll) {
             Cancel::Now => Running(self).cancel(&Runner::Holder),
             Cancel::AfterPoll => {}
             Cancel::TooLate => return false,
@@ -188,7 +214,7 @@ impl<F: Future<Output: Send> + Send + 'static, D: Driver> Running<'_, F, D> {
         // SAFETY: the copy is never dropped, and `cell` outlives it.
         let waker = ManuallyDrop::new(Waker::from(unsafe { std::ptr::read(cell) }));
         let poll = |future: Pin<&mut F>, _: &mut _| future.poll(&mut Context::from_waker(&waker));
-        let outcome = match catch_panic(|| self.with_live(poll)) {
+        let outcome = match current::polling(&waker, || catch_panic(|| self.with_live(poll))) {
             Ok(Poll::Pending) => return Poll::Pending,
             Ok(Poll::Ready(output)) => Ok(output),
             Err(payload) => Err(Failure::Panicked(UnclaimedPanic::new(
@@ -288,6 +314,10 @@ impl<F: Future<Output: Send> + Send + 'static, D: Driver> Suspended for Cell<F, 
         self.state.stop()
     }
 
+    fn resume(self: Arc<Self>) {
+        self.wake();
+    }
+
     fn cancel(&self) {
         self.try_cancel();
     }
@@ -326,12 +356,18 @@ where
     }
 
     fn wait_until_runnable(&self) -> bool {
+        let Home {
+            executor, joiners, ..
+        } = &*self.home;
         let has_news = || self.state.load().has_news_for_joiner();
-        let has_spun = self.home.executor.waiters_spin()
+        let has_spun = executor.waiters_spin()
             && spin::patiently(Duration::MAX, || has_news().then_some(())).is_some();
         if !has_spun {
             self.state.join();
-            self.home.joiners.block_until(Instant::NEVER, has_news);
+            // The cell may be waiting for a timer, with no other worker free to ring the alarm.
+            while !joiners.block_until(executor.alarm(), has_news) {
+                executor.ring_alarm();
+            }
         }
         self.state.offer()
     }

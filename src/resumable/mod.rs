@@ -2,9 +2,11 @@
 //! `docs/futures.md` has the states.
 
 mod cell;
+mod current;
 mod state;
 
 pub(crate) use cell::Cell;
+pub(crate) use current::is_being_polled;
 
 use crate::sched::Executor;
 use crate::sync::wait_list::WaitList;
@@ -16,7 +18,7 @@ pub(crate) trait Driver: Send + Sync + 'static {
     type Place: Send;
 
     /// Says whether to go on with a poll, or else to cancel the cell.
-    fn begin_poll(&self, _place: &Self::Place) -> bool {
+    fn begin_poll(&self, _place: &mut Self::Place) -> bool {
         true
     }
 
@@ -28,11 +30,6 @@ pub(crate) trait Driver: Send + Sync + 'static {
 
     /// The cell has ended, and no queue has a task for it or is about to.
     fn release(&self) {}
-
-    /// Whether a cancel can succeed during a poll.
-    fn cancels_mid_poll(&self) -> bool {
-        true
-    }
 }
 
 /// What a driver can do to a cell that it has listed.
@@ -41,6 +38,9 @@ pub(crate) trait Suspended: Send + Sync {
     /// never polled again, and the caller [cancels](Self::cancel) it.
     #[must_use]
     fn stop(&self) -> bool;
+
+    /// Wakes the cell.
+    fn resume(self: Arc<Self>);
 
     /// Runs user code, and never unwinds.
     fn cancel(&self);

@@ -141,6 +141,11 @@ impl State {
         Self(AtomicU32::new(WOKEN | QUEUED))
     }
 
+    /// For a cell that waits for its first wake.
+    pub(super) fn suspended() -> Self {
+        Self(AtomicU32::new(0))
+    }
+
     /// Only a hint, unless something else orders it.
     #[inline]
     pub(super) fn load(&self) -> Snapshot {

@@ -1,6 +1,7 @@
 //! A listed worker's wait: spinning or asleep, with its keep-alive running.
 
 use super::Scheduler;
+use super::alarm::Watch;
 use super::pacer::Pacer;
 use crate::idle::mailbox::{Inbox, Mail, Mode};
 use crate::idle::workers::Slot;
@@ -14,6 +15,7 @@ pub(super) struct IdlePeriod<'a, 'w> {
     pub(super) slot: &'a Slot,
     pub(super) inbox: &'w mut Inbox<'a>,
     pub(super) pacer: &'w mut Pacer<'a>,
+    pub(super) watch: &'w mut Watch<'a>,
 }
 
 impl IdlePeriod<'_, '_> {
@@ -37,7 +39,15 @@ impl IdlePeriod<'_, '_> {
             if control.is_sealed() || control.excess() > 0 {
                 return Continue(None);
             }
-            let is_spare = |control: Snapshot| control.staying() > kept_workers(pool, control);
+            let due = pool.alarm.due();
+            let is_spinning = self.inbox.mode() == Some(Mode::Spinning);
+            if self.watch.is_due(due, self.pacer.now(), is_spinning) {
+                self.pacer.forget_period();
+                return Continue(None);
+            }
+            let keepers = usize::from(due != Instant::NEVER);
+            let is_spare =
+                |control: Snapshot| control.staying() > pool.kept_workers(control).max(keepers);
             let expiry = if is_spare(control) {
                 since + pool.live.keep_alive()
             } else {
@@ -50,7 +60,10 @@ impl IdlePeriod<'_, '_> {
                 continue;
             }
 
-            let plan = self.pacer.plan(since);
+            let plan = match self.pacer.plan(since) {
+                Plan::Spin => Plan::Spin,
+                Plan::SleepUntil(time) => self.pacer.plan_sleep(time, self.watch.keep(due)),
+            };
             self.inbox.advertise_cpu(self.pacer.cpu());
             let mode = if plan == Plan::Spin {
                 Mode::Spinning
@@ -65,6 +78,8 @@ impl IdlePeriod<'_, '_> {
             }
             let mail = match plan {
                 Plan::Spin => self.spin(),
+                // Re-check: whoever set the alarm, or left it, may not have seen a sleeper.
+                _ if pool.alarm.due() != due || pool.alarm.needs_keeper() => None,
                 Plan::SleepUntil(alarm) => self.sleep(alarm.min(expiry)),
             };
             if mail.is_some() {
@@ -105,14 +120,5 @@ impl IdlePeriod<'_, '_> {
         // Re-check: another worker may have stayed only because this one was leaving.
         self.pool.idle.interrupt_all();
         Continue(Some(mail))
-    }
-}
-
-/// How many workers stay however long they are idle.
-fn kept_workers(pool: &Scheduler, control: Snapshot) -> usize {
-    if pool.settings.retire_core_threads {
-        0
-    } else {
-        control.core()
     }
 }

@@ -12,11 +12,12 @@
 //! | `schedule` | Scheduling, which does not |
 //! | `supervise` | Starting workers, and replacing those that exit |
 //! | `worker`, `idle_period`, `pacer` | A worker's loop, its wait, and whether it spins |
-//! | `vacancy`, `termination`, `notify` | Who must hear of room, of an idle pool, and of work |
+//! | `vacancy`, `termination`, `notify`, `alarm` | Who must hear of room, of an idle pool, of work, and of a deadline |
 //! | `lane`, `context`, `settings`, `stats`, `refusal`, `wait_graph` | What the steps share |
 
 #![forbid(unsafe_code)]
 
+mod alarm;
 mod context;
 mod executor;
 mod idle_period;
@@ -38,9 +39,11 @@ mod wait_for_room;
 mod wait_graph;
 mod worker;
 
+pub(crate) use alarm::Bell;
 pub(crate) use context::note_joined;
 pub(crate) use executor::{Executor, Hold};
 
+use crate::idle::alarm::Alarm;
 use crate::idle::permits::SpinPermits;
 use crate::idle::searchers::Searchers;
 use crate::idle::workers::IdleWorkers;
@@ -58,6 +61,7 @@ use context::PoolId;
 use lane::Inlet;
 use settings::{LiveSettings, Settings};
 use stats::ThreadCounts;
+use std::sync::{OnceLock, Weak};
 
 /// What a pool's threads share. A steady stream of hand-offs writes none of the unpadded fields, so
 /// they stay in every cache.
@@ -82,6 +86,9 @@ pub(crate) struct Scheduler {
     searchers: Searchers,
     /// `None` if `max_spinners` sets no cap of its own.
     spin_permits: Option<SpinPermits>,
+    alarm: CachePadded<Alarm>,
+    /// Set before the first worker starts.
+    bell: OnceLock<Weak<dyn Bell>>,
 
     threads: Threads,
     thread_counts: ThreadCounts,
@@ -122,6 +129,15 @@ impl Scheduler {
             control.core().max(1)
         };
         control.workers() < limit
+    }
+
+    /// How many workers stay however long they are idle, if the alarm is not set.
+    fn kept_workers(&self, control: Snapshot) -> usize {
+        if self.settings.retire_core_threads {
+            0
+        } else {
+            control.core()
+        }
     }
 
     /// Whether a thread that waits on this pool may spin before it sleeps.

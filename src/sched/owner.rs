@@ -4,6 +4,7 @@ use super::context::PoolId;
 use super::lane::{Inlet, Target};
 use super::settings::{IdleStrategy, LiveSettings, Settings};
 use super::{Executor, Scheduler, notify, supervise, termination, vacancy};
+use crate::idle::alarm::Alarm;
 use crate::idle::permits::{SpinPermits, process_permits};
 use crate::idle::workers::IdleWorkers;
 use crate::lifecycle::control::{Control, MAX_THREADS, Phase};
@@ -50,6 +51,8 @@ impl Owner {
             idle: IdleWorkers::new(),
             searchers: Default::default(),
             spin_permits: cap.map(SpinPermits::new),
+            alarm: Alarm::new().into(),
+            bell: Default::default(),
             threads: Threads::new(threads, settings.hooks.panics.clone()),
             thread_counts: Default::default(),
             settings,

@@ -153,6 +153,24 @@ impl<'a> Pacer<'a> {
         }
     }
 
+    /// What a worker that would sleep until `time` should do, if it must also be awake at `due`.
+    pub(super) fn plan_sleep(&mut self, time: Instant, due: Instant) -> Plan {
+        let is_adaptive = self.pool.live.idle() == IdleStrategy::Adaptive;
+        if MODELLED || !is_adaptive || self.pool.settings.one_cpu || due == Instant::NEVER {
+            return Plan::SleepUntil(time.min(due));
+        }
+        match self.forecast.plan_for(due, self.now) {
+            Plan::SleepUntil(ahead) => Plan::SleepUntil(time.min(ahead)),
+            Plan::Spin if self.try_start_spinning() => Plan::Spin,
+            Plan::Spin => Plan::SleepUntil(time.min(due)),
+        }
+    }
+
+    /// The idle period ends for the alarm, which says nothing of when tasks arrive.
+    pub(super) fn forget_period(&mut self) {
+        self.period = LastPeriod::None;
+    }
+
     pub(super) fn after_spin_round(&mut self) {
         let round = self.read_clock();
         if self.crowding.spun(self.now, round) {

@@ -1,9 +1,12 @@
-//! Scheduling for work that the pool has accepted already, and that has been suspended.
+//! Scheduling for work that the pool has accepted already, and that has been suspended: how it is
+//! resumed, and the alarm that resumes it at a deadline.
 
 use super::lane::Inlet;
 use super::refusal::RejectReason;
-use super::{Executor, schedule, supervise};
+use super::{Bell, Executor, alarm, schedule, supervise};
+use crate::sys::Instant;
 use crate::task::inline::Task;
+use std::sync::Weak;
 
 impl Executor {
     /// Never fails, and never runs `task` on this thread. The caller is one of the pool's workers, or
@@ -24,7 +27,11 @@ impl Executor {
     /// Whether a task that could go on should give its worker back to the pool.
     #[inline]
     pub(crate) fn needs_worker(&self) -> bool {
-        self.has_waiting_tasks() || self.control().excess() > 0 || self.pool.inlet.room.claims() > 0
+        let alarm = &self.pool.alarm;
+        self.has_waiting_tasks()
+            || self.control().excess() > 0
+            || self.pool.inlet.room.claims() > 0
+            || (alarm.needs_keeper() && alarm.due().has_passed())
     }
 
     /// Follows each suspension. In a pool with no queue, submitters wait for an idle worker, and tasks
@@ -45,14 +52,57 @@ impl Executor {
         self.pool.accepts(self.control())
     }
 
-    /// Counts a refusal to [`schedule`](Self::schedule), and says why it came.
+    /// Why work that needs no room has just been refused.
     #[cold]
-    pub(crate) fn count_refusal(&self) -> RejectReason {
-        self.count_rejection();
+    pub(crate) fn refusal(&self) -> RejectReason {
         if self.accepts_caller() {
             RejectReason::SpawnFailed
         } else {
             RejectReason::ShutDown
         }
+    }
+}
+
+/// The alarm. Whoever sets it has a [`Hold`](super::Hold) until it is cleared.
+impl Executor {
+    /// Comes once, before the first worker starts.
+    pub(crate) fn install_bell(&self, bell: Weak<dyn Bell>) {
+        let installed = self.pool.bell.set(bell);
+        debug_assert!(installed.is_ok());
+    }
+
+    /// `NEVER` if it is not set.
+    pub(crate) fn alarm(&self) -> Instant {
+        self.pool.alarm.due()
+    }
+
+    /// Wakes whatever is due, for a worker that is blocked in a task.
+    pub(crate) fn ring_alarm(&self) {
+        alarm::with_bell(&self.pool, |bell| bell.ring(Instant::now(), &mut || ()));
+    }
+
+    /// Callers take turns. `NEVER` clears the alarm.
+    pub(crate) fn set_alarm(&self, due: Instant) {
+        self.pool.alarm.set(due);
+    }
+
+    /// Follows a change that brought the alarm forward, or cleared it. If no worker is idle, the
+    /// alarm gets a new one wherever a task would.
+    pub(crate) fn announce_alarm(&self) {
+        let pool = &self.pool;
+        if !alarm::announce(pool) {
+            // One that is leaving has been idle for its keep-alive, and is replaced if it is the last.
+            supervise::grow_for_alarm(pool, |control| {
+                pool.grows_before_queueing(control)
+                    && control.leaving() == 0
+                    && pool.idle.count_open(1) == 0
+            });
+        }
+    }
+
+    /// Tries again if the alarm has no worker because none could be started. False if that has
+    /// failed too.
+    pub(crate) fn ensure_worker_for_alarm(&self) -> bool {
+        supervise::grow_for_alarm(&self.pool, |control| control.workers() == 0)
     }
 }

@@ -19,10 +19,11 @@ per_thread! { static MAY_BORROW: Cell<bool> = Cell::new(true); }
 /// Runs `schedule`, which does not unwind, on a thread that must not be borrowed. If no worker can
 /// be started, its work stays queued for the next attempt.
 #[inline]
-pub(super) fn without_borrowing(schedule: impl FnOnce()) {
+pub(super) fn without_borrowing<T>(schedule: impl FnOnce() -> T) -> T {
     let outer = MAY_BORROW.with(|may_borrow| may_borrow.replace(false));
-    schedule();
+    let done = schedule();
     MAY_BORROW.with(|may_borrow| may_borrow.set(outer));
+    done
 }
 
 /// A worker that the control word counts, and that is not running yet.
@@ -125,7 +126,7 @@ impl Reservation {
         let may_go_on = !is_retry || MAY_BORROW.with(Cell::get);
         let is_needed = |control: Snapshot| {
             let is_short = control.workers() == 0 || (has_orphan && !is_retry);
-            may_go_on && is_short && pool.has_work(control)
+            may_go_on && is_short && (pool.has_work(control) || (!is_retry && pool.alarm.is_set()))
         };
         if !notify::notify_one(&pool) {
             match reserve(&pool, is_needed) {
@@ -165,6 +166,7 @@ impl Reservation {
         grow_for_backlog(&pool);
         // Step X7.
         if kind == ThreadKind::Own {
+            grow_for_alarm(&pool, |control| control.workers() == 0);
             top_up_core(&pool, 1);
         }
         // Step X8.
@@ -239,6 +241,15 @@ fn is_short_of_workers(pool: &Scheduler, control: Snapshot) -> bool {
 pub(super) fn grow_for_backlog(pool: &Arc<Scheduler>) -> bool {
     let is_wanted = |control| is_short_of_workers(pool, control) && pool.has_work(control);
     reserve(pool, is_wanted).is_some_and(|worker| worker.start().is_ok())
+}
+
+/// Starts a worker to keep the alarm, if that is set and one is `wanted`. False if the start
+/// failed, and left the pool with no worker.
+pub(super) fn grow_for_alarm(pool: &Arc<Scheduler>, wanted: impl Fn(Snapshot) -> bool) -> bool {
+    let Some(worker) = reserve(pool, |control| pool.alarm.is_set() && wanted(control)) else {
+        return true;
+    };
+    without_borrowing(|| worker.start().is_ok()) || pool.control.load().workers() > 0
 }
 
 /// Starts workers until the pool has its core, but no more than `most`, because they may fail or

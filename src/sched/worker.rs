@@ -1,5 +1,6 @@
 //! A worker's life: take a task from the queues or the mailbox, run it, and exit when it is spare.
 
+use super::alarm::{self, Watch};
 use super::idle_period::IdlePeriod;
 use super::lane::Target;
 use super::pacer::Pacer;
@@ -11,6 +12,7 @@ use crate::idle::workers::Slot;
 use crate::lifecycle::control::Snapshot;
 use crate::queue::run_queue::Turns;
 use crate::sync::spin;
+use crate::sys::Instant;
 use crate::task::inline::Task;
 use crate::task::runner::{OnWorker, Origin, Runner};
 use crate::tuning::Flood;
@@ -38,6 +40,7 @@ struct WorkerLoop<'a> {
     turns: Turns,
     flood: Flood,
     pacer: Pacer<'a>,
+    watch: Watch<'a>,
 }
 
 /// Runs a worker from its first task until it has begun its exit.
@@ -61,6 +64,7 @@ pub(super) fn run(pool: &Arc<Scheduler>, index: usize, kind: ThreadKind, first_t
         turns: Turns::default(),
         flood: Flood::default(),
         pacer: Pacer::new(pool, index),
+        watch: Watch::new(pool, index),
     };
     let run_hook = |hook: &Option<ThreadHook>| {
         if let (Some(hook), ThreadKind::Own) = (hook, kind) {
@@ -98,6 +102,10 @@ impl WorkerLoop<'_> {
             return Break(());
         }
 
+        if let Some(time) = self.watch.time_to_ring() {
+            self.ring(time);
+        }
+
         // Step W2.
         if let Some(task) = pool.run_queue.pop(pool.own_queue(control), &mut self.turns) {
             self.flood.took_queued_task();
@@ -126,6 +134,18 @@ impl WorkerLoop<'_> {
             self.take(mail, runner);
         }
         Continue(())
+    }
+
+    /// A searcher stays one for a single timer of the pool's own, which it then takes from the queue
+    /// with nobody else woken.
+    #[cold]
+    fn ring(&mut self, time: Instant) {
+        let pool = self.pool;
+        let mut before_delay = || {
+            self.end_search();
+            self.on_worker.end_finishing();
+        };
+        alarm::with_bell(pool, |bell| bell.ring(time, &mut before_delay));
     }
 
     /// In a flood, lets the submitter get ahead for `time`, reading nothing that it writes. Only a
@@ -163,6 +183,9 @@ impl WorkerLoop<'_> {
         }
 
         let mode = self.pacer.opening_mode();
+        if mode == Mode::Sleeping {
+            self.watch.note_sleep();
+        }
         self.inbox.advertise_cpu(self.pacer.cpu());
         // Step W8.
         pool.idle.list(self.slot, &mut self.inbox, mode);
@@ -189,6 +212,7 @@ impl WorkerLoop<'_> {
             slot: self.slot,
             inbox: &mut self.inbox,
             pacer: &mut self.pacer,
+            watch: &mut self.watch,
         };
         let mail = period.wait()?;
         self.pacer.stop_spinning();
@@ -247,5 +271,6 @@ impl WorkerLoop<'_> {
         if mem::take(&mut self.is_searching) {
             notify::search_ended(self.pool, Role::Searching);
         }
+        self.watch.hand_over(self.on_worker);
     }
 }

@@ -16,6 +16,16 @@ impl Instant {
         super::backend::now()
     }
 
+    /// The deadline of a timer that is set for `instant`.
+    pub(crate) fn from_std(instant: std::time::Instant) -> Self {
+        super::backend::from_std(instant)
+    }
+
+    /// A timer's `deadline`. A model has no real time, so there every timer is due soon instead.
+    pub(crate) fn timer(deadline: impl FnOnce() -> Self) -> Self {
+        super::backend::timer(deadline)
+    }
+
     /// Whether the clock has reached this moment.
     pub(crate) fn has_passed(self) -> bool {
         self != Self::NEVER && Self::now() >= self

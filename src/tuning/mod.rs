@@ -9,6 +9,7 @@ mod crowding;
 mod flood;
 mod forecast;
 pub(crate) mod fork;
+mod glances;
 mod patience;
 mod rhythm;
 #[cfg(test)]
@@ -17,6 +18,7 @@ mod tests;
 pub(crate) use crowding::{Contention, Crowding};
 pub(crate) use flood::Flood;
 pub(crate) use forecast::{Forecast, Plan};
+pub(crate) use glances::Glances;
 pub(crate) use patience::Patience;
 
 use std::time::Duration;
@@ -35,6 +37,10 @@ pub(crate) const WAKES_PER_SEARCHER: usize = 4;
 /// How often a submitter looks for room before it sleeps. With one look, ten producers on two CPUs
 /// soon all sleep, and each task then costs a wake-up.
 pub(crate) const TRIES_BEFORE_SLEEP: usize = 4;
+
+/// How long before a deadline a spinner rings the alarm. It covers a round of spinning, the way to the
+/// timer's task on cold caches, and a system call to wake the next keeper. The task spins out the rest.
+pub(crate) const EARLY_RING: Duration = Duration::from_micros(12);
 
 /// The most polls in a row of a future that wakes itself, when nothing else wants its worker. Then it
 /// is scheduled afresh, which may cost a wake-up: a few percent of this many empty polls.

@@ -5,6 +5,9 @@ mod support;
 
 mod clients;
 mod ending;
+mod keeping;
 mod parts;
 mod spawning;
+mod timers;
+mod timers_ending;
 mod waking;

@@ -3,8 +3,9 @@
 use std::future::{pending, poll_fn};
 use std::sync::{Arc, Mutex};
 use std::task::{Poll, Waker};
+use std::time::{Duration, Instant};
 
-use crate::support::eventually;
+use crate::support::{BRIEF, eventually};
 
 /// Catches the waker of the future that awaits it.
 #[derive(Clone, Default)]
@@ -52,4 +53,12 @@ pub async fn restless_with<T>(capture: T) {
     loop {
         yield_now().await;
     }
+}
+
+pub fn soon() -> Instant {
+    Instant::now() + BRIEF
+}
+
+pub fn distant() -> Instant {
+    Instant::now() + Duration::from_secs(86_400)
 }

@@ -30,6 +30,8 @@ mod sync;
 mod task;
 #[path = "../../../src/threads/mod.rs"]
 mod threads;
+#[path = "../../../src/timer/mod.rs"]
+mod timer;
 #[path = "../../../src/tuning/mod.rs"]
 mod tuning;
 

@@ -49,6 +49,18 @@ pub(super) fn now() -> Instant {
     CLOCK.with(Cell::get)
 }
 
+/// The deadline of every timer: a sleep until then times out, on any thread. Real times would differ
+/// from one run of a model to the next.
+const SOON: Instant = Instant(1);
+
+pub(super) fn from_std(_instant: std::time::Instant) -> Instant {
+    SOON
+}
+
+pub(super) fn timer(_deadline: impl FnOnce() -> Instant) -> Instant {
+    SOON
+}
+
 pub(crate) fn parallelism() -> usize {
     1
 }

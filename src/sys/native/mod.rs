@@ -47,10 +47,19 @@ pub(crate) fn fence_after_rmw(order: Ordering) {
     }
 }
 
+static EPOCH: LazyLock<std::time::Instant> = LazyLock::new(std::time::Instant::now);
+
 #[inline]
 pub(super) fn now() -> Instant {
-    static EPOCH: LazyLock<std::time::Instant> = LazyLock::new(std::time::Instant::now);
     Instant::default() + EPOCH.elapsed()
+}
+
+pub(super) fn from_std(instant: std::time::Instant) -> Instant {
+    Instant::default() + instant.saturating_duration_since(*EPOCH)
+}
+
+pub(super) fn timer(deadline: impl FnOnce() -> Instant) -> Instant {
+    deadline()
 }
 
 /// How many threads can run at once, given the caller's affinity and any cgroup quota.

@@ -53,6 +53,15 @@ mod backend {
     pub(super) fn now() -> super::Instant {
         super::Instant(super::cpu::read_clock())
     }
+
+    /// As far ahead in virtual time as it is in real time.
+    pub(super) fn from_std(instant: std::time::Instant) -> super::Instant {
+        now() + instant.saturating_duration_since(std::time::Instant::now())
+    }
+
+    pub(super) fn timer(deadline: impl FnOnce() -> super::Instant) -> super::Instant {
+        deadline()
+    }
 }
 
 #[track_caller]

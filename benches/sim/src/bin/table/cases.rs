@@ -39,7 +39,11 @@ pub fn throughput(bench: &Bench) -> Vec<Row> {
             )
         }
     };
-    vec![row(5, bench.cpus() == 16), row(10, false), row(20, bench.cpus() == 64)]
+    vec![
+        row(5, bench.cpus() == 16),
+        row(10, false),
+        row(20, bench.cpus() == 64),
+    ]
 }
 
 /// Half of the CPUs submit empty tasks to the other half.

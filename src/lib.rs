@@ -56,6 +56,7 @@ mod api;
 mod fork;
 mod future;
 mod idle;
+mod lanes;
 mod lifecycle;
 mod queue;
 mod resumable;

@@ -1,7 +1,8 @@
 //! A pool's settings, their defaults and their limits.
 
-use super::error::{ConfigError, Fault, MAX_QUEUE_CAPACITY};
+use super::error::{ConfigError, Fault};
 use super::pool::Pool;
+use crate::lanes::settings::{LaneSettings, TaskTimes};
 use crate::lifecycle::control::{Control, MAX_THREADS};
 use crate::queue::task_queue::TaskQueue;
 use crate::sched::lane::Inlet;
@@ -39,10 +40,10 @@ pub struct Builder {
     keep_alive: Duration,
     idle: IdleStrategy,
     pin_to: Option<Vec<usize>>,
-    queue_capacity: usize,
-    on_full: OnFull,
+    /// Those of the pool's own lane.
+    lane: LaneSettings,
     threads: ThreadSettings,
-    /// `build` fills in the CPU counts and the placement.
+    /// `build` fills in the capacity, the CPU counts and the placement.
     settings: Settings,
 }
 
@@ -54,14 +55,14 @@ impl Default for Builder {
             keep_alive: Duration::from_secs(10),
             idle: IdleStrategy::default(),
             pin_to: None,
-            queue_capacity: 4096,
-            on_full: OnFull::default(),
+            lane: LaneSettings::new(4096, OnFull::default()),
             threads: ThreadSettings {
                 name: "handoff-pool".into(),
                 stack_size: None,
                 spawner: Arc::new(|builder, worker| builder.spawn(|| worker.run())),
             },
             settings: Settings {
+                queue_capacity: 0,
                 prestart: true,
                 retire_core_threads: false,
                 grow_first: false,
@@ -103,7 +104,7 @@ impl Builder {
     /// Exactly how many tasks may wait, up to 2<sup>24</sup>; 0 means hand-off only. Each slot takes
     /// 64 bytes, allocated up front. Default: 4096.
     pub fn queue_capacity(mut self, tasks: usize) -> Self {
-        self.queue_capacity = tasks;
+        self.lane.queue_capacity = tasks;
         self
     }
 
@@ -134,7 +135,20 @@ impl Builder {
 
     /// What to do with a task that does not fit. Default: [`OnFull::Block`].
     pub fn on_full(mut self, policy: OnFull) -> Self {
-        self.on_full = policy;
+        self.lane.on_full = policy;
+        self
+    }
+
+    /// As [`LaneBuilder::max_wait`](crate::LaneBuilder::max_wait), for the pool's own queue.
+    pub fn max_wait(mut self, max_wait: Duration) -> Self {
+        self.lane.max_wait = Some(max_wait);
+        self
+    }
+
+    /// As [`LaneBuilder::time_tasks`](crate::LaneBuilder::time_tasks), for the pool's own queue and
+    /// for each lane that has no hook of its own. Without this or a `max_wait`, no clock is read.
+    pub fn time_tasks(mut self, hook: impl Fn(TaskTimes) + Send + Sync + 'static) -> Self {
+        self.lane.time_tasks = Some(Arc::new(hook));
         self
     }
 
@@ -249,14 +263,11 @@ impl Builder {
             pin_to,
             idle,
             keep_alive,
-            queue_capacity,
-            on_full,
+            lane,
             threads,
             ..
         } = self;
-        ConfigError::check_range("queue_capacity", queue_capacity, 0, MAX_QUEUE_CAPACITY)?;
-        let nothing_to_drop = queue_capacity == 0 && matches!(on_full, OnFull::DropOldest);
-        ConfigError::refuse_if(nothing_to_drop, Fault::NothingToDrop)?;
+        ConfigError::check_lane(&lane)?;
         ConfigError::refuse_if(threads.name.contains('\0'), Fault::NulInName)?;
 
         (settings.placement, settings.worker_cpus, settings.one_cpu) = match pin_to {
@@ -275,14 +286,18 @@ impl Builder {
         };
         settings.process_cpus = cpus.max(settings.worker_cpus);
         let live = LiveSettings::new(idle, keep_alive);
-        let inlet = Inlet::new(TaskQueue::new(queue_capacity), on_full);
-        Pool::start(Owner::new(
-            settings,
-            live,
-            threads,
-            Control::new(core, max),
-            inlet,
-        ))
+        settings.queue_capacity = lane.queue_capacity;
+        // Workers read the pool's queue with no regard for times, so timed tasks go through a lane.
+        let untimed_capacity = if lane.is_timed() {
+            0
+        } else {
+            lane.queue_capacity
+        };
+        let inlet = Inlet::new(TaskQueue::new(untimed_capacity), lane.on_full.clone());
+        Pool::start(
+            Owner::new(settings, live, threads, Control::new(core, max), inlet),
+            lane,
+        )
     }
 
     /// The core and the maximum. One that is unset gives way to the other.
@@ -304,10 +319,10 @@ impl fmt::Debug for Builder {
         f.debug_struct("Builder")
             .field("core_threads", &self.core_threads)
             .field("max_threads", &self.max_threads)
-            .field("queue_capacity", &self.queue_capacity)
+            .field("queue_capacity", &self.lane.queue_capacity)
             .field("keep_alive", &self.keep_alive)
             .field("idle", &self.idle)
-            .field("on_full", &self.on_full)
+            .field("on_full", &self.lane.on_full)
             .finish_non_exhaustive()
     }
 }

@@ -4,6 +4,9 @@ use super::error::Rejected;
 use super::handle::JoinHandle;
 use super::submitter::Submitter;
 use crate::future::Futures;
+use crate::lanes::registry::Lanes;
+use crate::lanes::runner::TurnLane;
+use crate::lanes::settings::LaneSettings;
 use crate::sched::Executor;
 use crate::sched::refusal::RejectReason;
 use crate::task::join_side::JoinSide;
@@ -11,14 +14,23 @@ use crate::timer::Timers;
 use std::sync::Arc;
 
 pub(super) struct Drivers {
+    /// Whether the submitter is the pool's, and not a lane's.
+    pub(super) is_pools_own: bool,
+    pub(super) lanes: Arc<Lanes>,
     pub(super) futures: Futures,
     pub(super) timers: Timers,
 }
 
 impl Submitter {
-    pub(super) fn of_new_pool(executor: Executor) -> Self {
+    pub(super) fn of_new_pool(mut executor: Executor, settings: LaneSettings) -> Self {
+        let lanes = Arc::new(Lanes::new(&settings));
+        if settings.is_timed() {
+            executor = executor.on_lane(Some(TurnLane::new(&executor, &lanes, settings)));
+        }
         let hold = Arc::new(executor.hold().expect("a new pool is running"));
         let drivers = Arc::new(Drivers {
+            is_pools_own: true,
+            lanes,
             futures: Futures::new(executor.clone(), Arc::clone(&hold)),
             timers: Timers::new(executor.clone(), hold),
         });
@@ -28,6 +40,8 @@ impl Submitter {
     /// A submitter for another lane of this one's pool.
     pub(super) fn on_lane(&self, executor: Executor) -> Self {
         let drivers = Arc::new(Drivers {
+            is_pools_own: false,
+            lanes: Arc::clone(&self.drivers.lanes),
             futures: self.drivers.futures.on_lane(executor.clone()),
             timers: self.drivers.timers.on_lane(executor.clone()),
         });

@@ -1,7 +1,9 @@
 //! The errors that users see.
 
+use crate::lanes::settings::LaneSettings;
 use crate::lifecycle::control::MAX_THREADS;
 use crate::sched::refusal::RejectReason;
+use crate::sched::settings::OnFull;
 use crate::sys::Payload;
 use std::any::Any;
 use std::error::Error;
@@ -9,9 +11,9 @@ use std::sync::{Mutex, PoisonError};
 use std::{fmt, io};
 
 /// The largest queue that `build` allows: a gibibyte of slots.
-pub(super) const MAX_QUEUE_CAPACITY: usize = 1 << 24;
+const MAX_QUEUE_CAPACITY: usize = 1 << 24;
 
-/// A pool could not be built or resized. The message names the setting, or the failure of the OS.
+/// A pool or a lane could not be built, or a pool resized. The message names the setting, or the failure of the OS.
 ///
 /// ```
 /// let error = handoff_pool::Pool::new(0).unwrap_err();
@@ -31,6 +33,7 @@ pub(super) enum Fault {
         max: usize,
     },
     NothingToDrop,
+    NothingMayRun,
     NulInName,
     NoCpus,
     Pin {
@@ -53,6 +56,7 @@ impl ConfigError {
             Fault::OutOfRange { setting, .. } => setting,
             Fault::CoreAboveMax { .. } => "core_threads",
             Fault::NothingToDrop => "on_full",
+            Fault::NothingMayRun => "max_running",
             Fault::NulInName => "thread_name",
             Fault::NoCpus | Fault::Pin { .. } => "pin_to",
             Fault::Start(_) => return None,
@@ -76,6 +80,16 @@ impl ConfigError {
                 most,
             }))
         }
+    }
+
+    pub(super) fn check_lane(lane: &LaneSettings) -> Result<(), Self> {
+        Self::check_range("queue_capacity", lane.queue_capacity, 0, MAX_QUEUE_CAPACITY)?;
+        Self::refuse_if(lane.max_running == 0, Fault::NothingMayRun)?;
+        let drops_oldest = matches!(lane.on_full, OnFull::DropOldest);
+        Self::refuse_if(
+            drops_oldest && lane.queue_capacity == 0,
+            Fault::NothingToDrop,
+        )
     }
 
     pub(super) fn check_sizes(core: usize, max: usize) -> Result<(), Self> {
@@ -105,6 +119,7 @@ impl fmt::Display for ConfigError {
             Fault::NothingToDrop => {
                 f.write_str("`on_full` is `DropOldest`, which needs a `queue_capacity` of at least 1")
             }
+            Fault::NothingMayRun => f.write_str("`max_running` is 0, but must be at least 1"),
             Fault::NulInName => f.write_str("`thread_name` must not contain a NUL byte"),
             Fault::NoCpus => f.write_str("`pin_to` needs at least one CPU"),
             Fault::Pin { cpu, .. } => {

@@ -31,6 +31,8 @@ pub struct JoinHandle<T> {
     result: JoinSide<'static, T>,
     /// Where the task may be waiting. `None` if it has started for certain.
     queued_on: Option<Executor>,
+    /// When it was admitted, if its lane keeps times.
+    since: Instant,
     may_spin: bool,
     cancel_on_drop: bool,
 }
@@ -45,6 +47,7 @@ impl<T> JoinHandle<T> {
         Self {
             result,
             queued_on: None,
+            since: Instant::default(),
             may_spin: executor.waiters_spin(),
             cancel_on_drop: false,
         }
@@ -57,6 +60,12 @@ impl<T> JoinHandle<T> {
         handle
     }
 
+    #[inline]
+    pub(super) fn admitted(mut self, executor: &Executor) -> Self {
+        self.since = executor.inlet().queue.now();
+        self
+    }
+
     /// Waits for the result, spinning briefly and then sleeping. One of the pool's own workers runs
     /// the task itself if it has not started, so a task can join its child on a pool of one. If the
     /// child is a future, that goes for each of its polls.
@@ -67,16 +76,17 @@ impl<T> JoinHandle<T> {
     ///
     /// # Panics
     ///
-    /// If the handle was already awaited to its end.
+    /// If the handle was already awaited to its end, or if the task's lane has a
+    /// [limit](crate::LaneBuilder::max_running) under which this join could never end.
     #[inline]
     pub fn join(mut self) -> Result<T, JoinError> {
         if let Some(executor) = &self.queued_on {
-            executor.run_in_place(&self.result);
+            executor.run_in_place(&self.result, self.since);
             while self
                 .result
                 .wait_to_run_again(|| executor.worker_index().is_some())
             {
-                executor.run_in_place(&self.result);
+                executor.run_in_place(&self.result, self.since);
             }
         }
         wait(self.result.latch(), self.may_spin, Duration::MAX);

@@ -7,6 +7,7 @@ pub(crate) mod exports;
 pub(crate) mod handle;
 mod iter;
 mod join;
+mod lane;
 pub(crate) mod map_iter;
 pub(crate) mod pool;
 pub(crate) mod scope;

@@ -3,6 +3,8 @@
 use super::builder::Builder;
 use super::error::{ConfigError, Fault};
 use super::submitter::Submitter;
+use crate::lanes::settings::LaneSettings;
+use crate::sched::Executor;
 use crate::sched::owner::Owner;
 use crate::sched::settings::IdleStrategy;
 use crate::sys::unmodelled::AtomicBool;
@@ -54,8 +56,8 @@ impl Pool {
         Builder::default()
     }
 
-    pub(super) fn start(owner: Owner) -> Result<Self, ConfigError> {
-        let submitter = Submitter::of_new_pool(owner.executor());
+    pub(super) fn start(owner: Owner, lane: LaneSettings) -> Result<Self, ConfigError> {
+        let submitter = Submitter::of_new_pool(owner.executor(), lane);
         let pool = Self {
             submitter,
             owner,
@@ -79,10 +81,11 @@ impl Pool {
     /// Unlike dropping the pool, it also refuses what those tasks submit.
     pub fn shutdown(&self) {
         self.owner.shutdown();
+        self.call_waiters_of_lanes();
         self.drivers.drain();
     }
 
-    /// Refuses new tasks and takes back the queued ones, oldest first. Running tasks are not
+    /// Refuses new tasks and takes back the queued ones, oldest first and lane by lane. Running tasks are not
     /// interrupted, but can watch [`state`](Submitter::state).
     ///
     /// ```
@@ -92,7 +95,9 @@ impl Pool {
     /// # Ok::<(), handoff_pool::ConfigError>(())
     /// ```
     pub fn shutdown_now(&self) -> Vec<Task> {
-        let unstarted = self.owner.shutdown_now();
+        let mut unstarted = self.owner.shutdown_now();
+        self.call_waiters_of_lanes();
+        unstarted.extend(self.lanes().iter().flat_map(Executor::take_back));
         self.drivers.stop();
         unstarted
     }
@@ -159,6 +164,7 @@ impl Pool {
     pub fn resize(&self, core: usize, max: usize) -> Result<(), ConfigError> {
         ConfigError::check_sizes(core, max)?;
         self.owner.resize(core, max);
+        self.call_waiters_of_lanes();
         Ok(())
     }
 
@@ -170,6 +176,10 @@ impl Pool {
     /// Changes the [`IdleStrategy`], for workers that are idle already too.
     pub fn set_idle(&self, strategy: IdleStrategy) {
         self.owner.set_idle(strategy);
+    }
+
+    fn call_waiters_of_lanes(&self) {
+        self.lanes().iter().for_each(Executor::call_waiters);
     }
 }
 
@@ -193,6 +203,7 @@ impl Drop for Pool {
         }
         self.drivers.stop();
         self.owner.close_when_idle();
+        self.call_waiters_of_lanes();
         if self.drop_waits.load(Relaxed)
             && !thread::panicking()
             && !holds_loader_lock()

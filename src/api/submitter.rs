@@ -289,7 +289,7 @@ impl Submitter {
     {
         let unerase = |task: Task| task.into_job::<Runnable<F, T>>().into_closure();
         admission
-            .map(|()| handle)
+            .map(|()| handle.admitted(&self.executor))
             .map_err(|refusal| self.hand_back(refusal, unerase))
     }
 

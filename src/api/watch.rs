@@ -2,8 +2,10 @@
 
 use super::submitter::Submitter;
 use crate::lifecycle::control::Phase;
+use crate::sched::Executor;
 use crate::sched::stats::Stats;
 use crate::sys::Instant;
+use std::borrow::Cow;
 use std::fmt;
 use std::time::Duration;
 
@@ -43,7 +45,8 @@ impl Submitter {
         }
     }
 
-    /// The pool's size and counts. It takes no lock, and reads every worker's counters.
+    /// The pool's size and counts. It reads every worker's counters and every lane's length, and in a
+    /// pool with no lanes takes no lock. A lane's counts of tasks cover its own, and the pool's cover all.
     ///
     /// ```
     /// let pool = handoff_pool::Pool::new(2)?;
@@ -54,7 +57,15 @@ impl Submitter {
     /// ```
     #[must_use]
     pub fn stats(&self) -> Stats {
-        self.executor.stats()
+        let mut stats = self.watched().stats();
+        if self.drivers.is_pools_own {
+            stats.queued += self
+                .lanes()
+                .iter()
+                .map(|lane| lane.inlet().queue.len())
+                .sum::<usize>();
+        }
+        stats
     }
 
     /// How many workers stay while idle.
@@ -75,7 +86,8 @@ impl Submitter {
         self.executor.inlet().queue.capacity()
     }
 
-    /// Blocks until no task is queued or running. All threads that wait at that moment return.
+    /// Blocks until no task is queued or running. All threads that wait at that moment return. On a
+    /// lane it waits for that lane's tasks, and on the pool for all.
     ///
     /// # Panics
     ///
@@ -84,7 +96,7 @@ impl Submitter {
     #[track_caller]
     pub fn wait_idle(&self) {
         self.forbid_on_own_worker("wait_idle");
-        self.executor.wait_idle(Instant::NEVER);
+        self.watched().wait_idle(Instant::NEVER);
     }
 
     /// Like [`wait_idle`](Self::wait_idle), but gives up after `timeout`. Says whether it saw no task
@@ -97,7 +109,7 @@ impl Submitter {
     #[track_caller]
     pub fn wait_idle_timeout(&self, timeout: Duration) -> bool {
         self.forbid_on_own_worker("wait_idle_timeout");
-        self.executor.wait_idle(Instant::now() + timeout)
+        self.watched().wait_idle(Instant::now() + timeout)
     }
 
     /// Wakes workers now and keeps them spinning for `time`, ahead of a burst. It stays within
@@ -120,6 +132,15 @@ impl Submitter {
     #[must_use]
     pub fn current_thread_index(&self) -> Option<usize> {
         self.executor.worker_index()
+    }
+
+    /// The pool's own queue stands for the whole pool, even where it is a timed lane.
+    fn watched(&self) -> Cow<'_, Executor> {
+        if self.drivers.is_pools_own && self.executor.inlet().queue.is_timed() {
+            Cow::Owned(self.executor.on_lane(None))
+        } else {
+            Cow::Borrowed(&self.executor)
+        }
     }
 
     #[track_caller]

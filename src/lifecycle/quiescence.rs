@@ -3,9 +3,11 @@
 //! A waiter takes a number. Whoever then finds the pool idle serves every number that was taken
 //! before it began to look, so a waiter returns even if the pool is busy again when it wakes.
 
+use crate::sync::spin;
 use crate::sync::wait_list::WaitList;
 use crate::sys::{Acquire, AtomicU64, Instant, Relaxed, Release, SeqCst, fence};
 use crate::task::hooks::PanicSink;
+use std::time::Duration;
 
 #[derive(Default)]
 pub(crate) struct Quiescence {
@@ -50,8 +52,14 @@ impl Quiescence {
     }
 
     /// Says whether `request` was served by `deadline`.
-    pub(crate) fn wait(&self, request: Request, deadline: Instant) -> bool {
+    pub(crate) fn wait(&self, request: Request, deadline: Instant, may_spin: bool) -> bool {
         let is_served = || self.is_served(request);
-        is_served() || self.waiters.block_until(deadline, is_served)
+        let limit = if may_spin {
+            deadline.since(Instant::now())
+        } else {
+            Duration::ZERO
+        };
+        spin::patiently(limit, || is_served().then_some(())).is_some()
+            || self.waiters.block_until(deadline, is_served)
     }
 }

@@ -41,6 +41,15 @@ pub(crate) struct Turns {
     passed_over: [u8; 3],
     /// Scheduled tasks to take before the pool's own queue has its next turn.
     before_own_queue: u8,
+    was_scheduled: bool,
+}
+
+impl Turns {
+    /// False if the latest pick came from the pool's own queue.
+    #[inline]
+    pub(crate) fn was_scheduled(&self) -> bool {
+        self.was_scheduled
+    }
 }
 
 impl RunQueue {
@@ -78,6 +87,7 @@ impl RunQueue {
     }
 
     fn pop_in_turn(&self, own: Option<&TaskQueue>, turns: &mut Turns) -> Option<Task> {
+        turns.was_scheduled = true;
         let is_overdue =
             |&priority: &Priority| turns.passed_over[priority as usize] >= MOST_PASSED_OVER;
         let overdue = Priority::DESCENDING.into_iter().find(is_overdue);
@@ -106,6 +116,7 @@ impl RunQueue {
         let Some(task) = own.and_then(TaskQueue::pop_task) else {
             return self.pop_at(Priority::Normal);
         };
+        turns.was_scheduled = false;
         turns.before_own_queue = self.len_at(Priority::Normal).min(MOST_PASSED_OVER.into()) as u8;
         Some(task)
     }

@@ -11,14 +11,14 @@
 pub(crate) use super::ring::Entry;
 use super::ring::Ring;
 use crate::sys::{
-    Acquire, AtomicUsize, Backoff, CachePadded, Instant, MODELLED, Mutex, Relaxed, Release, SeqCst,
-    fence, fence_after_rmw, lock,
+    Acquire, AtomicBool, AtomicUsize, Backoff, CachePadded, Instant, MODELLED, Mutex, Relaxed,
+    Release, SeqCst, fence, fence_after_rmw, lock,
 };
 use crate::task::inline::Task;
 use crate::task::runner::DeadCount;
 use std::collections::VecDeque;
+use std::iter;
 use std::time::Duration;
-use std::{iter, mem};
 
 /// How many entries are worth taking the list's lock for.
 const BATCH: usize = if MODELLED { 1 } else { 64 };
@@ -38,9 +38,18 @@ pub(crate) struct TaskQueue {
 
 #[derive(Default)]
 struct Overflow {
-    list: Mutex<VecDeque<Entry>>,
+    list: Mutex<List>,
+    /// Whether the list has an entry that is older than the ring's.
+    has_head: AtomicBool,
     /// Dead entries, in the ring and in the list.
     dead: DeadCount,
+}
+
+#[derive(Default)]
+struct List {
+    /// The oldest entry of all, if it has been looked at and put back.
+    head: Option<Entry>,
+    tail: VecDeque<Entry>,
 }
 
 struct Expiry {
@@ -130,7 +139,7 @@ impl TaskQueue {
             if limit == Limit::Capacity && self.len() >= self.capacity {
                 return Err(entry.task);
             }
-            list.push_back(entry);
+            list.tail.push_back(entry);
             Ok(())
         })
     }
@@ -157,7 +166,7 @@ impl TaskQueue {
         let visit = self.visit();
         // Read before the ring, because another pop may move the list's last entries there.
         let has_overflow = self.has_overflow();
-        if visit.is_none() || !has_overflow {
+        if !has_overflow || (visit.is_none() && !self.overflow.has_head.load(Relaxed)) {
             if let Some(entry) = self.ring.pop() {
                 // Pairs with the fence in `Ticket::sleep`.
                 fence_after_rmw(SeqCst);
@@ -174,18 +183,37 @@ impl TaskQueue {
 
     #[cold]
     fn pop_from_list(&self) -> Option<Entry> {
+        self.edit_list(|list| self.pop_locked(list))
+    }
+
+    /// Takes the oldest entry if it `is_wanted`. No other thread may be popping to run a task.
+    pub(crate) fn pop_if(&self, is_wanted: impl FnOnce(&mut Entry) -> bool) -> Option<Entry> {
         self.edit_list(|list| {
-            // The ring may have filled since the caller looked, and its tasks are older.
-            // Guard G16.
-            if let Some(entry) = self.ring.pop() {
-                return Some(entry);
+            // The entry in hand still takes room, and a shutdown must wait for it.
+            self.overflow_len.fetch_add(1, Relaxed);
+            let mut oldest = self.pop_locked(list)?;
+            if is_wanted(&mut oldest) {
+                return Some(oldest);
             }
-            let oldest = list.pop_front();
-            if self.expiry.is_none() {
-                self.refill_ring(list);
-            }
-            oldest
+            list.head = Some(oldest);
+            None
         })
+    }
+
+    fn pop_locked(&self, list: &mut List) -> Option<Entry> {
+        if let Some(head) = list.head.take() {
+            return Some(head);
+        }
+        // The ring may have filled since the caller looked, and its tasks are older than the tail's.
+        // Guard G16.
+        if let Some(entry) = self.ring.pop() {
+            return Some(entry);
+        }
+        let oldest = list.tail.pop_front();
+        if self.expiry.is_none() {
+            self.refill_ring(&mut list.tail);
+        }
+        oldest
     }
 
     /// Spares the next few pops the lock.
@@ -229,7 +257,7 @@ impl TaskQueue {
         if self.overflow_len.load(Relaxed) < self.compact_at.load(Relaxed) {
             return Vec::new();
         }
-        self.edit_list(|list| {
+        self.edit_list(|List { tail: list, .. }| {
             let mut dead = Vec::new();
             for _ in 0..list.len() {
                 let Some(mut entry) = list.pop_front() else {
@@ -253,8 +281,9 @@ impl TaskQueue {
         let Some(expiry) = &self.expiry else {
             return Vec::new();
         };
-        self.edit_list(|list| {
-            self.overflow_len.store(list.len().max(1), Relaxed);
+        self.edit_list(|List { head, tail: list }| {
+            self.overflow_len
+                .store(self.overflow_len.load(Relaxed).max(1), Relaxed);
             // Pairs with the fence in `visit`: a later visitor leaves the ring alone.
             fence(SeqCst);
             let mut backoff = Backoff::default();
@@ -263,7 +292,11 @@ impl TaskQueue {
             while expiry.visitors.load(Acquire) > 0 {
                 backoff.snooze();
             }
-            let older = Vec::from_iter(iter::from_fn(|| self.ring.pop()));
+            let older = Vec::from_iter(
+                head.take()
+                    .into_iter()
+                    .chain(iter::from_fn(|| self.ring.pop())),
+            );
             older
                 .into_iter()
                 .rev()
@@ -283,7 +316,10 @@ impl TaskQueue {
         let Some(expiry) = &self.expiry else {
             return Instant::NEVER;
         };
-        let oldest = lock(&self.overflow.list).front().map(|entry| entry.since);
+        let oldest = lock(&self.overflow.list)
+            .tail
+            .front()
+            .map(|entry| entry.since);
         match oldest {
             Some(since) => since + expiry.max_wait + Duration::from_nanos(1),
             None if self.capacity == 0 => Instant::NEVER,
@@ -305,6 +341,10 @@ impl TaskQueue {
         } else {
             Instant::default()
         }
+    }
+
+    pub(crate) fn is_timed(&self) -> bool {
+        self.is_timed
     }
 
     pub(crate) fn dead(&self) -> &DeadCount {
@@ -345,14 +385,16 @@ impl TaskQueue {
     }
 
     /// `edit` must run no user code, so it drops no task.
-    fn edit_list<T>(&self, edit: impl FnOnce(&mut VecDeque<Entry>) -> T) -> T {
+    fn edit_list<T>(&self, edit: impl FnOnce(&mut List) -> T) -> T {
         let mut list = lock(&self.overflow.list);
         let edited = edit(&mut list);
+        self.overflow.has_head.store(list.head.is_some(), Relaxed);
         // Release, to `has_overflow`.
-        self.overflow_len.store(list.len(), Release);
-        if list.is_empty() && list.capacity() > 4 * BATCH {
+        self.overflow_len
+            .store(list.tail.len() + usize::from(list.head.is_some()), Release);
+        if list.tail.is_empty() && list.tail.capacity() > 4 * BATCH {
             self.compact_at.store(BATCH + 1, Relaxed);
-            drop(mem::take(&mut *list));
+            list.tail = VecDeque::new();
         }
         drop(list);
         // The fence that `push` and `pop` promise.

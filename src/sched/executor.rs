@@ -1,13 +1,13 @@
 //! A pool and one lane of it, as the API and the features see it. Nothing outside `sched` reaches
 //! the protocol any other way.
 
-use super::lane::{Inlet, Lane, Target};
+use super::lane::{Arrival, Inlet, Joined, Lane, Target};
 use super::refusal::{Admission, Refusal, RejectReason, or_if_full};
 use super::stats::{self, Outcomes, Stats};
 use super::{Scheduler, context, on_full, schedule, submit, termination, vacancy, wait_for_room};
 use crate::idle::mailbox::Claim;
 use crate::lifecycle::control::Snapshot;
-use crate::sync::spin;
+use crate::sync::latch::Latch;
 use crate::sys::{Instant, MODELLED, SeqCst, fence};
 use crate::task::arena::SharedArena;
 use crate::task::cell::{Failure, JoinSide};
@@ -110,19 +110,33 @@ impl Executor {
         is_cancelled
     }
 
-    /// Runs an admitted task here if it is still queued, and this is one of the pool's workers.
+    /// Runs a task here if it is still queued, this is one of the pool's workers, and its lane allows.
+    /// The task was admitted at `since`, if its lane keeps times.
     #[inline]
-    pub(crate) fn run_in_place<T>(&self, task: &JoinSide<'_, T>) {
-        let Some(index) = self.worker_index() else {
-            return;
-        };
-        let slot = self.pool.idle.slot(index);
+    pub(crate) fn run_in_place<T>(&self, task: &JoinSide<'_, T>, since: Instant) {
+        self.as_worker(|runner| {
+            let joined = JoinedTask {
+                executor: self,
+                task,
+                since,
+            };
+            match (&self.lane, runner.worker()) {
+                (Some(lane), Some(worker)) => lane.join(&joined, worker),
+                _ => joined.run(runner),
+            }
+        });
+    }
+
+    /// If this is one of the pool's workers, lets `work` run tasks on it, inside the present one.
+    #[inline]
+    pub(crate) fn as_worker<T>(&self, work: impl FnOnce(&Runner<'_>) -> T) -> Option<T> {
+        let slot = self.pool.idle.slot(self.worker_index()?);
         let worker = OnWorker::new(&self.pool.settings.hooks, slot.metrics(), slot.finishing());
         let origin = Origin {
-            dead: self.inlet().queue.dead(),
+            dead: self.pool.inlet.queue.dead(),
             observer: None,
         };
-        task.run_in_place(&Runner::Worker(&worker, origin), &|| self.free_room());
+        Some(work(&Runner::Worker(&worker, origin)))
     }
 
     /// For a task that has been taken from under its entry in the queue.
@@ -132,6 +146,45 @@ impl Executor {
         // Pairs with the fence in `Ticket::sleep`.
         fence(SeqCst);
         vacancy::room_made(self.target());
+    }
+}
+
+struct JoinedTask<'a, 's, T> {
+    executor: &'a Executor,
+    task: &'a JoinSide<'s, T>,
+    since: Instant,
+}
+
+impl<T> Joined for JoinedTask<'_, '_, T> {
+    fn latch(&self) -> &Latch {
+        self.task.latch()
+    }
+
+    fn is_queued(&self) -> bool {
+        self.task.is_queued()
+    }
+
+    fn arrival(&self) -> Arrival {
+        if self.task.takes_room() {
+            Arrival::Queued(self.since)
+        } else {
+            Arrival::Scheduled
+        }
+    }
+
+    #[inline]
+    fn run(&self, runner: &Runner<'_>) {
+        self.task
+            .run_in_place(runner, &|| self.executor.free_room());
+    }
+
+    fn expire(&self) {
+        if self
+            .task
+            .abort(Failure::Expired, &|| self.executor.free_room())
+        {
+            self.executor.target().count(Outcomes::expired);
+        }
     }
 }
 
@@ -148,7 +201,7 @@ impl Executor {
         let Some(worker) = schedule::claim_spinner(target) else {
             return false;
         };
-        worker.deliver(target.wrap(make(), None));
+        worker.deliver(target.wrap(make(), Arrival::Scheduled));
         true
     }
 
@@ -249,20 +302,25 @@ impl Executor {
         self.target().inlet()
     }
 
-    /// The whole pool's, except that `queued` covers only the pool's own lane.
+    /// For the pool's own lane these are the whole pool's, except for `queued`.
     pub(crate) fn stats(&self) -> Stats {
-        stats::read(&self.pool)
+        let of_pool = stats::read(&self.pool);
+        self.lane
+            .as_ref()
+            .map_or(of_pool, |lane| lane.stats(of_pool))
     }
 
-    /// Says whether the whole pool had no task queued or running at some moment before `deadline`.
+    /// Says whether no task was queued or running at some moment before `deadline`. For the pool's
+    /// own lane, that goes for the whole pool.
     pub(crate) fn wait_idle(&self, deadline: Instant) -> bool {
-        let quiescence = &self.pool.quiescence;
-        let request = quiescence.request();
+        if let Some(lane) = &self.lane {
+            return lane.wait_idle(deadline);
+        }
+        let request = self.pool.quiescence.request();
         termination::check_idle(&self.pool);
-        let is_served = || quiescence.is_served(request).then_some(());
-        let has_spun = self.waiters_spin()
-            && spin::patiently(deadline.since(Instant::now()), is_served).is_some();
-        has_spun || quiescence.wait(request, deadline)
+        self.pool
+            .quiescence
+            .wait(request, deadline, self.waiters_spin())
     }
 
     /// Has idle workers spin until `until`, as far as the strategy and the permits allow.
@@ -282,15 +340,6 @@ impl Executor {
 
 /// Keeps a pool from being sealed, so that scheduling on it can't fail.
 pub(crate) struct Hold(Executor);
-
-impl Hold {
-    /// Schedules `task` on `lane`, which is any lane of the pool that is held.
-    #[inline]
-    pub(crate) fn schedule(&self, lane: &Executor, task: Task) {
-        debug_assert!(Arc::ptr_eq(&self.0.pool, &lane.pool));
-        schedule::schedule_held(lane.target(), task);
-    }
-}
 
 impl Drop for Hold {
     fn drop(&mut self) {

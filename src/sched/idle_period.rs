@@ -39,13 +39,17 @@ impl IdlePeriod<'_, '_> {
             if control.is_sealed() || control.excess() > 0 {
                 return Continue(None);
             }
+            let revisit = pool.revisits.due();
+            if self.pacer.now() >= revisit {
+                return Continue(None);
+            }
             let due = pool.alarm.due();
             let is_spinning = self.inbox.mode() == Some(Mode::Spinning);
             if self.watch.is_due(due, self.pacer.now(), is_spinning) {
                 self.pacer.forget_period();
                 return Continue(None);
             }
-            let keepers = usize::from(due != Instant::NEVER);
+            let keepers = usize::from(due.min(revisit) != Instant::NEVER);
             let is_spare =
                 |control: Snapshot| control.staying() > pool.kept_workers(control).max(keepers);
             let expiry = if is_spare(control) {
@@ -80,7 +84,7 @@ impl IdlePeriod<'_, '_> {
                 Plan::Spin => self.spin(),
                 // Re-check: whoever set the alarm, or left it, may not have seen a sleeper.
                 _ if pool.alarm.due() != due || pool.alarm.needs_keeper() => None,
-                Plan::SleepUntil(alarm) => self.sleep(alarm.min(expiry)),
+                Plan::SleepUntil(alarm) => self.sleep(alarm.min(expiry).min(revisit)),
             };
             if mail.is_some() {
                 return Continue(mail);

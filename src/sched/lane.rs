@@ -6,12 +6,14 @@
 
 use super::Scheduler;
 use super::settings::OnFull;
-use super::stats::Outcomes;
+use super::stats::{Outcomes, Stats};
 use crate::queue::room::Room;
-use crate::queue::task_queue::{Entry, TaskQueue};
+use crate::queue::task_queue::TaskQueue;
+use crate::sync::latch::Latch;
 use crate::sys::{CachePadded, Instant};
 use crate::task::inline::Task;
-use std::sync::Arc;
+use crate::task::runner::{OnWorker, Runner};
+use std::sync::{Arc, Weak};
 
 /// A lane's queue, its line for room, and what becomes of tasks that don't fit.
 pub(crate) struct Inlet {
@@ -33,9 +35,32 @@ impl Inlet {
     }
 }
 
-/// A lane other than the pool's own. No method runs user code.
+/// How work came to a worker. The times are real only if its lane keeps them.
+#[derive(Clone, Copy)]
+pub(crate) enum Arrival {
+    /// A task that had a worker from the time given.
+    Direct(Instant),
+    /// A task that has been queued since then, and may have expired.
+    Queued(Instant),
+    /// Work that needed no admission.
+    Scheduled,
+}
+
+/// A task that a worker is joining.
+pub(crate) trait Joined {
+    fn latch(&self) -> &Latch;
+    fn is_queued(&self) -> bool;
+    fn arrival(&self) -> Arrival;
+    /// Runs it here if it is still queued.
+    fn run(&self, runner: &Runner<'_>);
+    fn expire(&self);
+}
+
+/// A lane other than the pool's own. Only `join` runs user code.
 pub(crate) trait Lane: Send + Sync {
     fn inlet(&self) -> &Inlet;
+
+    fn downgrade(&self) -> Weak<dyn Lane>;
 
     /// The most of its tasks that may run at once.
     fn max_running(&self) -> usize;
@@ -47,7 +72,7 @@ pub(crate) trait Lane: Send + Sync {
     fn try_acquire(&self) -> bool;
 
     /// Makes a task that any worker can run, and that gives its permit back.
-    fn wrap(&self, entry: Entry) -> Task;
+    fn wrap(&self, task: Task, arrival: Arrival) -> Task;
 
     /// Undoes `wrap` and `try_acquire`. The caller notifies a worker, since a turn may be due.
     fn unwrap(&self, wrapped: Task) -> Task;
@@ -63,6 +88,14 @@ pub(crate) trait Lane: Send + Sync {
 
     /// Whether a worker has the lane's turn in hand, and is about to take a task from it.
     fn is_dispatching(&self) -> bool;
+
+    /// Returns once `task` is no longer queued, having run it if the lane allows.
+    fn join(&self, task: &dyn Joined, worker: &OnWorker<'_>);
+
+    /// The pool's stats, with the counts of tasks narrowed to this lane.
+    fn stats(&self, of_pool: Stats) -> Stats;
+
+    fn wait_idle(&self, deadline: Instant) -> bool;
 }
 
 /// A pool, and the lane of it that a task is for.
@@ -93,14 +126,21 @@ impl<'a> Target<'a> {
         self.lane.is_none_or(Lane::try_acquire)
     }
 
-    /// `since` is `None` for a task that has not waited.
+    pub(super) fn is_serial(self) -> bool {
+        self.lane.is_some_and(|lane| lane.max_running() == 1)
+    }
+
     #[inline]
-    pub(super) fn wrap(self, task: Task, since: Option<Instant>) -> Task {
-        let Some(lane) = self.lane else { return task };
-        lane.wrap(Entry {
-            task,
-            since: since.unwrap_or_else(|| lane.inlet().queue.now()),
-        })
+    pub(super) fn arrival_now(self) -> Arrival {
+        Arrival::Direct(self.inlet().queue.now())
+    }
+
+    #[inline]
+    pub(super) fn wrap(self, task: Task, arrival: Arrival) -> Task {
+        match self.lane {
+            Some(lane) => lane.wrap(task, arrival),
+            None => task,
+        }
     }
 
     pub(super) fn unwrap(self, task: Task) -> Task {

@@ -6,7 +6,7 @@
 //!
 //! | Files | Job |
 //! |---|---|
-//! | `executor`, `resume`, `owner` | What features and the API may do with a pool |
+//! | `executor`, `dispatch`, `resume`, `owner` | What features and the API may do with a pool |
 //! | `on_full`, `wait_for_room` | A task that does not fit |
 //! | `submit` | Admission, which may refuse |
 //! | `schedule` | Scheduling, which does not |
@@ -19,6 +19,7 @@
 
 mod alarm;
 mod context;
+pub(crate) mod dispatch;
 mod executor;
 mod idle_period;
 pub(crate) mod lane;
@@ -77,6 +78,7 @@ pub(crate) struct Scheduler {
 
     /// The pool's own lane.
     inlet: Inlet,
+    revisits: vacancy::Revisits,
     run_queue: RunQueue,
     gate: Gate,
     /// For closures that are too large for a task.

@@ -32,6 +32,14 @@ pub(super) fn apply(target: Target<'_>, refusal: Refusal) -> Admission {
         OnFull::Spill => spill(target, task),
         _ if context::is_in_policy(pool.id) => spill(target, task),
         OnFull::DropOldest => evict_for(target, task),
+        // Running the task here would break the lane's limit.
+        OnFull::CallerRuns
+            if target
+                .lane
+                .is_some_and(|lane| lane.max_running() != usize::MAX) =>
+        {
+            wait_for_room::block(target, task, Instant::NEVER)
+        }
         OnFull::CallerRuns => run_on_caller(target, task),
         OnFull::Handler(handler) => {
             assert!(task.withdraw(), "nobody else can reach a refused task");

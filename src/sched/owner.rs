@@ -1,7 +1,7 @@
 //! What only a pool's owner does: start it, change it, and end it.
 
 use super::context::PoolId;
-use super::lane::{Inlet, Target};
+use super::lane::Inlet;
 use super::settings::{IdleStrategy, LiveSettings, Settings};
 use super::{Executor, Scheduler, notify, supervise, termination, vacancy};
 use crate::idle::alarm::Alarm;
@@ -13,9 +13,9 @@ use crate::queue::run_queue::RunQueue;
 use crate::sys::{Instant, MODELLED, SeqCst, fence};
 use crate::task::inline::Task;
 use crate::threads::registry::{StartError, ThreadSettings, Threads};
+use std::io;
 use std::sync::Arc;
 use std::time::Duration;
-use std::{io, iter};
 
 #[derive(Clone)]
 pub(crate) struct Owner(Arc<Scheduler>);
@@ -45,6 +45,7 @@ impl Owner {
             holds: Default::default(),
             terminated: Default::default(),
             inlet,
+            revisits: vacancy::Revisits::new(),
             run_queue: RunQueue::new(),
             gate: Gate::new(submitters),
             arena: Default::default(),
@@ -101,7 +102,7 @@ impl Owner {
                 break;
             }
         }
-        vacancy::room_made(Target::own(pool));
+        self.executor().call_waiters();
     }
 
     pub(crate) fn set_idle(&self, strategy: IdleStrategy) {
@@ -130,13 +131,11 @@ impl Owner {
         let pool = &self.0;
         self.refuse_from(Phase::Stopping);
         termination::close(pool);
-        let mut dead = Vec::new();
-        let tasks = iter::from_fn(|| pool.inlet.queue.withdraw_oldest(&mut dead)).collect();
+        let tasks = self.executor().take_back();
         // Step D7.
         termination::check_idle(pool);
         // Step D7.
         termination::try_terminate(pool);
-        pool.settings.hooks.panics.drop_each(dead);
         tasks
     }
 
@@ -147,7 +146,7 @@ impl Owner {
         // Pairs with the fences in `Ticket::sleep` and `IdleWorkers::link`.
         fence(SeqCst);
         // Step D2.
-        pool.inlet.room.call_all(&pool.settings.hooks.panics);
+        self.executor().call_waiters();
     }
 
     pub(crate) fn wait_terminated(&self, deadline: Instant) -> bool {

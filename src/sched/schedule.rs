@@ -1,6 +1,6 @@
 //! Making work runnable. It needs no room and meets no policy, and takes the same hand-off as a task.
 
-use super::lane::Target;
+use super::lane::{Arrival, Target};
 use super::notify::{self, Claimed};
 use super::supervise;
 use crate::queue::gate::Pass;
@@ -84,7 +84,7 @@ fn hand_to_spinner(target: Target<'_>, task: Task) -> Result<(), Task> {
     let Some(worker) = claim_spinner(target) else {
         return Err(task);
     };
-    worker.deliver(target.wrap(task, None));
+    worker.deliver(target.wrap(task, Arrival::Scheduled));
     Ok(())
 }
 
@@ -92,7 +92,7 @@ fn hand_to_spinner(target: Target<'_>, task: Task) -> Result<(), Task> {
 fn schedule_on_first_worker(target: Target<'_>, task: Task) -> Result<(), Task> {
     let pool = target.pool;
     let is_wanted = |control| pool.accepts(control) && control.workers() == 0;
-    let task = match supervise::start_on_new_worker(target, task, is_wanted) {
+    let task = match supervise::start_on_new_worker(target, task, Arrival::Scheduled, is_wanted) {
         Ok(()) => return Ok(()),
         Err(refusal) if refusal.is_failed_start() && pool.control.load().workers() == 0 => {
             return Err(refusal.task);

@@ -94,6 +94,8 @@ pub(crate) type ThreadHook = Arc<dyn Fn(usize) + Send + Sync>;
 /// What is fixed for the life of a pool.
 #[derive(Clone)]
 pub(crate) struct Settings {
+    /// A longer backlog calls for more workers.
+    pub(crate) queue_capacity: usize,
     pub(crate) prestart: bool,
     pub(crate) retire_core_threads: bool,
     pub(crate) grow_first: bool,

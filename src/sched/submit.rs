@@ -1,7 +1,7 @@
 //! Admission. A task goes to the first of: an idle worker; a new worker, below core; the queue; a
 //! worker that the rule for waking had passed over; a new worker, below max. Or else it is refused.
 
-use super::lane::Target;
+use super::lane::{Arrival, Target};
 use super::notify::{self, Claimed};
 use super::refusal::{Admission, Refusal, RejectReason, or_if_full, refuse};
 use super::schedule::Entrance;
@@ -119,7 +119,7 @@ fn place(target: Target<'_>, task: Task, control: Snapshot) -> Admission {
     // Step S4.
     if let Some(worker) = notify::claim_for_task(pool, may_start) {
         if let Some(worker) = schedule::with_permit(target, worker) {
-            worker.deliver(target.wrap(task, None));
+            worker.deliver(target.wrap(task, target.arrival_now()));
             return Ok(());
         }
     }
@@ -188,10 +188,10 @@ fn place_on_any_worker(
             queue.pop()
         };
         let Some(oldest) = oldest else {
-            worker.deliver(target.wrap(task, None));
+            worker.deliver(target.wrap(task, target.arrival_now()));
             return Ok(());
         };
-        worker.deliver(target.wrap(oldest.task, Some(oldest.since)));
+        worker.deliver(target.wrap(oldest.task, Arrival::Queued(oldest.since)));
         match with_room(task) {
             Err(Refusal {
                 task: unplaced,
@@ -213,14 +213,13 @@ fn claim_any(target: Target<'_>) -> Option<Claimed<'_>> {
 
 fn grow(target: Target<'_>, task: Task, wanted: impl Fn(Snapshot) -> bool) -> Admission {
     let pool = target.pool;
-    let is_serial = target.lane.is_some_and(|lane| lane.max_running() == 1);
     // Where tasks run one at a time, a new worker must start on those that are queued.
     let overtakes = |control: Snapshot| {
-        (is_serial || control.workers() == 0) && !target.inlet().queue.is_empty()
+        (target.is_serial() || control.workers() == 0) && !target.inlet().queue.is_empty()
     };
     // Guard G4: `pool.accepts(control)`.
     // Guard G5: `!overtakes(control)`.
-    supervise::start_on_new_worker(target, task, |control| {
+    supervise::start_on_new_worker(target, task, target.arrival_now(), |control| {
         pool.accepts(control) && wanted(control) && !overtakes(control)
     })
 }

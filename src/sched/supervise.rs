@@ -1,6 +1,6 @@
 //! How many workers the pool has: starting one, rolling back a failed start, and exits.
 
-use super::lane::Target;
+use super::lane::{Arrival, Target};
 use super::refusal::{Admission, RejectReason, refuse};
 use super::worker::{self, ThreadKind};
 use super::{Scheduler, context, notify, termination, vacancy};
@@ -54,6 +54,7 @@ fn reserve(pool: &Arc<Scheduler>, wanted: impl Fn(Snapshot) -> bool) -> Option<R
 pub(super) fn start_on_new_worker(
     target: Target<'_>,
     task: Task,
+    arrival: Arrival,
     wanted: impl Fn(Snapshot) -> bool,
 ) -> Admission {
     let is_wanted = |control| target.free_permits() > 0 && wanted(control);
@@ -64,7 +65,7 @@ pub(super) fn start_on_new_worker(
         drop(worker.start());
         return refuse(task, RejectReason::Full);
     }
-    worker.first_task = Some(target.wrap(task, None));
+    worker.first_task = Some(target.wrap(task, arrival));
     let Err((mut worker, _error)) = worker.spawn() else {
         return Ok(());
     };
@@ -231,7 +232,8 @@ pub(super) fn attend_to_push(pool: &Arc<Scheduler>) {
 fn is_short_of_workers(pool: &Scheduler, control: Snapshot) -> bool {
     let queue = &pool.inlet.queue;
     let is_over_capacity = || {
-        (queue.has_overflow() || !pool.run_queue.is_empty()) && pool.backlog() > queue.capacity()
+        (queue.has_overflow() || !pool.run_queue.is_empty())
+            && pool.backlog() > pool.settings.queue_capacity
     };
     control.headroom() > 0 && (pool.grows_before_queueing(control) || is_over_capacity())
 }
@@ -250,6 +252,11 @@ pub(super) fn grow_for_alarm(pool: &Arc<Scheduler>, wanted: impl Fn(Snapshot) ->
         return true;
     };
     without_borrowing(|| worker.start().is_ok()) || pool.control.load().workers() > 0
+}
+
+/// Starts a worker if the pool has headroom, and says whether it did.
+pub(super) fn add_worker(pool: &Arc<Scheduler>) -> bool {
+    reserve(pool, |_| true).is_some_and(|worker| worker.start().is_ok())
 }
 
 /// Starts workers until the pool has its core, but no more than `most`, because they may fail or
@@ -274,7 +281,7 @@ pub(super) fn top_up_core(pool: &Arc<Scheduler>, most: usize) {
 
 fn announce_vacancy(pool: &Arc<Scheduler>) {
     // Step X8.
-    if pool.inlet.room.claims() > 0 {
+    if pool.inlet.room.is_in_use() {
         vacancy::call_waiters(Target::own(pool), 0);
     }
     // Step X8.

@@ -1,25 +1,50 @@
 //! How much room a lane has, and telling the submitters that wait for it.
 
-use super::lane::Target;
-use crate::queue::room::Vacancy;
+use super::Scheduler;
+use super::lane::{Lane, Target};
+use crate::sys::{AtomicU64, Instant, Mutex, Relaxed, lock};
+use crate::tuning::PREEMPTED;
+use std::collections::BTreeMap;
+use std::mem;
+use std::sync::{Arc, Weak};
+
+/// The lanes whose line may be stuck behind futures that nobody polls. An idle worker looks again.
+pub(super) struct Revisits {
+    /// By address. `None` is the pool's own.
+    lanes: Mutex<BTreeMap<usize, Option<Weak<dyn Lane>>>>,
+    due: AtomicU64,
+}
+
+impl Revisits {
+    pub(super) fn new() -> Self {
+        Self {
+            lanes: Mutex::default(),
+            due: AtomicU64::new(Instant::NEVER.0),
+        }
+    }
+
+    #[inline]
+    pub(super) fn due(&self) -> Instant {
+        Instant(self.due.load(Relaxed))
+    }
+}
 
 /// How many more tasks would be admitted now, counted no further than needed to reach `enough`.
 pub(super) fn room_up_to(target: Target<'_>, enough: usize) -> usize {
     let queue = &target.inlet().queue;
-    let wanted = (enough + queue.len()).saturating_sub(queue.capacity());
-    (queue.capacity() + free_workers(target, wanted)).saturating_sub(queue.len())
+    let (capacity, len) = (queue.capacity(), queue.len());
+    (capacity + free_workers(target, (enough + len).saturating_sub(capacity))).saturating_sub(len)
 }
 
 /// Workers that are idle or could be started, and that the lane may use.
 fn free_workers(target: Target<'_>, enough: usize) -> usize {
     let (pool, permits) = (target.pool, target.free_permits());
-    let control = pool.control.load();
     // A serial lane can't give a new worker a task ahead of those that it has queued.
-    let is_serial = target.lane.is_some_and(|lane| lane.max_running() == 1);
-    let mut free = if is_serial && !target.inlet().queue.is_empty() {
-        0
+    let may_grow = !target.is_serial() || target.inlet().queue.is_empty();
+    let mut free = if may_grow {
+        pool.control.load().headroom()
     } else {
-        control.headroom()
+        0
     };
     if free < enough.min(permits) && pool.idle.may_have_one() {
         free += pool.idle.count_open(enough.min(permits) - free);
@@ -52,24 +77,63 @@ pub(super) fn offer_worker(target: Target<'_>) -> bool {
 #[inline]
 pub(super) fn needs_worker(target: Target<'_>) -> bool {
     let room = &target.inlet().room;
-    room.claims() > 0 && room.needs_idle_worker(room_up_to(target, room.claims()))
+    room.is_in_use() && room.needs_idle_worker(room_up_to(target, room.claims() + room.sleepers()))
 }
 
 /// `offering` workers are free, besides those that are idle.
 #[cold]
 pub(super) fn call_waiters(target: Target<'_>, offering: usize) {
-    let inlet = target.inlet();
-    let vacancy = || Vacancy {
-        tasks: room_up_to(target, inlet.room.claims()) + offering,
-        is_idle: inlet.queue.is_empty() && (offering > 0 || has_idle_worker(target)),
-    };
-    inlet.room.call(vacancy, &target.pool.settings.hooks.panics);
+    let (pool, inlet) = (target.pool, target.inlet());
+    let room = room_up_to(target, inlet.room.claims() + inlet.room.sleepers()) + offering;
+    inlet.room.call(room, &pool.settings.hooks.panics);
+    if inlet.queue.is_empty() && (offering > 0 || has_idle_worker(target)) && inlet.room.note_idle()
+    {
+        revisit_later(target);
+    }
 }
 
 /// A pool with no worker at all is idle too.
 fn has_idle_worker(target: Target<'_>) -> bool {
     let pool = target.pool;
-    let is_deserted = pool.control.load().workers() == 0;
-    target.free_permits() > 0
-        && (is_deserted || (pool.idle.may_have_one() && pool.idle.count_open(1) > 0))
+    let has_one = || pool.idle.may_have_one() && pool.idle.count_open(1) > 0;
+    target.free_permits() > 0 && (pool.control.load().workers() == 0 || has_one())
+}
+
+fn revisit_later(target: Target<'_>) {
+    let pool = target.pool;
+    let mut lanes = lock(&pool.revisits.lanes);
+    let is_first = lanes.is_empty();
+    lanes.insert(
+        std::ptr::from_ref(target.inlet()).addr(),
+        target.lane.map(Lane::downgrade),
+    );
+    if is_first {
+        // A future that takes longer to answer has lost its executor's CPU, or its executor.
+        pool.revisits
+            .due
+            .store((Instant::now() + PREEMPTED).0, Relaxed);
+        drop(lanes);
+        pool.idle.interrupt_all();
+    }
+}
+
+/// For a worker with nothing to do, once [`Revisits::due`] has passed.
+#[cold]
+pub(super) fn revisit(pool: &Arc<Scheduler>) {
+    let mut listed = lock(&pool.revisits.lanes);
+    let lanes = mem::take(&mut *listed);
+    pool.revisits.due.store(Instant::NEVER.0, Relaxed);
+    drop(listed);
+    for lane in lanes.into_values() {
+        let lane = match lane.map(|lane| lane.upgrade()) {
+            Some(None) => continue,
+            lane => lane.flatten(),
+        };
+        let target = Target {
+            pool,
+            lane: lane.as_deref(),
+        };
+        target.inlet().room.lapse();
+        call_waiters(target, target.free_permits().min(1));
+    }
 }

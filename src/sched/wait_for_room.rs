@@ -38,17 +38,17 @@ impl<'a> InLine<'a> {
     ) -> Admission {
         let admission = match standing {
             Standing::Asleep => refuse(task, RejectReason::Full),
-            Standing::Called { ahead, .. } => self.answer_call(task, ahead),
+            Standing::Called { .. } => self.answer_call(task),
         };
         or_if_full(admission, |task| self.sleep(task, waiter()))
     }
 
-    fn answer_call(&self, task: Task, ahead: usize) -> Admission {
+    fn answer_call(&self, task: Task) -> Admission {
         // The offer is looked at first: once it is withdrawn, its worker can be claimed.
         if self.ticket.take_offer() {
             return submit::enqueue(self.target, task, Limit::None);
         }
-        submit::admit(self.target, task, ahead)
+        submit::admit(self.target, task, 0)
     }
 
     fn sleep(&self, task: Task, waiter: Waiter) -> Admission {
@@ -74,7 +74,7 @@ impl<'a> InLine<'a> {
 impl Drop for InLine<'_> {
     fn drop(&mut self) {
         let unwoken = self.ticket.leave();
-        if self.target.inlet().room.claims() > 0 {
+        if self.target.inlet().room.is_in_use() {
             vacancy::call_waiters(self.target, 0);
         }
         drop(unwoken);
@@ -156,11 +156,10 @@ pub(super) async fn wait(target: Target<'_>, task: Task) -> Admission {
             Err(MightDeadlock) => return Poll::Ready(spill(target, task)),
         };
         let standing = in_line.ticket.standing();
-        // With no queue, an idle worker wakes many futures for one place. The oldest gets one
-        // chance to be polled first.
+        // Once calls lapse, several futures may be awake for the one place of a lane with no queue.
+        // The oldest gets one chance to be polled first.
         if let Standing::Called {
             older_call: Some(call),
-            ..
         } = standing
         {
             if target.inlet().queue.capacity() == 0 && deferred_to.replace(call) != Some(call) {

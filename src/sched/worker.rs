@@ -108,12 +108,15 @@ impl WorkerLoop<'_> {
 
         // Step W2.
         if let Some(task) = pool.run_queue.pop(pool.own_queue(control), &mut self.turns) {
-            self.flood.took_queued_task();
+            self.on_worker.note_queued_task();
             // Step W3.
             self.end_search();
             self.on_worker.end_finishing();
+            // A lane's submitter may be waiting for the turn in hand, so no waker runs before that.
             // Step W4.
-            vacancy::room_made(Target::own(pool));
+            if !self.turns.was_scheduled() {
+                vacancy::room_made(Target::own(pool));
+            }
             // Step W5.
             task.run_as(runner);
             return Continue(());
@@ -126,7 +129,7 @@ impl WorkerLoop<'_> {
             return Break(());
         }
 
-        let mail = match self.flood.ran_dry() {
+        let mail = match self.flood.ran_dry(self.on_worker.take_queued_tasks()) {
             Some(time) => self.keep_searching(time),
             None => self.go_idle()?,
         };
@@ -178,7 +181,7 @@ impl WorkerLoop<'_> {
     fn go_idle(&mut self) -> ControlFlow<(), Option<Mail>> {
         let (pool, own_lane) = (self.pool, Target::own(self.pool));
         // Step W7.
-        if pool.inlet.room.claims() > 0 {
+        if pool.inlet.room.is_in_use() || pool.revisits.due() != Instant::NEVER {
             self.call_waiters();
         }
 
@@ -224,7 +227,10 @@ impl WorkerLoop<'_> {
     fn call_waiters(&mut self) {
         self.end_search();
         self.on_worker.end_finishing();
-        if vacancy::offer_worker(Target::own(self.pool)) {
+        if self.pool.revisits.due().has_passed() {
+            vacancy::revisit(self.pool);
+        }
+        if self.pool.inlet.room.is_in_use() && vacancy::offer_worker(Target::own(self.pool)) {
             // A waiter that misses the offer waits for a searcher, and then claims it.
             self.begin_search();
             self.pool.inlet.room.set_offer(false);

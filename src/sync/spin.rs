@@ -16,6 +16,9 @@ pub(crate) fn patiently<T>(limit: Duration, mut poll: impl FnMut() -> Option<T>)
     if let Some(found) = poll() {
         return Some(found);
     }
+    if limit.is_zero() {
+        return None;
+    }
     let patience = PATIENCE.with(Cell::get);
     let budget = patience.budget().min(limit);
     let mut found = for_time(budget.min(COMPANY), &mut poll);

@@ -102,6 +102,19 @@ impl Cursor {
             (room.cast(), ChunkRef(chunk))
         })
     }
+
+    /// Starts the chunk over if every value in it is gone, and says whether it did.
+    fn try_reuse(&mut self) -> bool {
+        let chunk = self.chunk.0.as_ptr();
+        // SAFETY: the cursor's references keep the chunk alive. Only the count is borrowed.
+        if !unsafe { &(*chunk).leases }.is(self.unissued) {
+            return false;
+        }
+        // SAFETY: no other reference is left, and the last to go has finished with the chunk.
+        unsafe { (*chunk).leases = RefCount::new(LEASES) };
+        (self.unissued, self.used_bytes) = (LEASES, 0);
+        true
+    }
 }
 
 impl Drop for Cursor {
@@ -136,6 +149,9 @@ impl Arena {
     }
 
     fn next_chunk(&mut self) -> Option<&mut Cursor> {
+        if self.cursor.as_mut().is_some_and(Cursor::try_reuse) {
+            return self.cursor.as_mut();
+        }
         if self.forerunners < FORERUNNERS {
             self.forerunners += 1;
             return None;

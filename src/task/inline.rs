@@ -1,5 +1,6 @@
 //! An erased closure that fits, with a state word, in one cache line.
 
+use crate::sync::latch::Latch;
 use crate::task::arena::{Arena, ArenaBox, SharedArena};
 use crate::task::runner::Runner;
 use std::any::TypeId;
@@ -10,6 +11,8 @@ use std::mem::{ManuallyDrop, MaybeUninit};
 
 /// Room for a job. It has no padding, so a move keeps every byte, and their provenance.
 type Storage = MaybeUninit<[usize; 48 / size_of::<usize>()]>;
+
+type SmallStorage = MaybeUninit<[usize; 32 / size_of::<usize>()]>;
 
 /// Whether [`execute`](crate::Submitter::execute) stores this closure without allocating, which it
 /// does for captures of up to 48 bytes.
@@ -42,6 +45,11 @@ pub(crate) trait Job: Send + Sized {
         true
     }
 
+    /// Whether it is the task whose end sets `latch`.
+    fn resolves(&self, _latch: &Latch) -> bool {
+        false
+    }
+
     /// Drops a withdrawn job that has waited too long.
     fn expire(self) {}
 }
@@ -68,14 +76,22 @@ impl<F: FnOnce() + Send> Job for Packed<F> {
     }
 }
 
-/// Each function moves the job out of the storage that it is given. `review` withdraws it if
-/// asked, puts it back, and says whether it is live.
+/// The methods of a [`Job`] that borrow it.
+#[derive(Clone, Copy)]
+enum Question<'a> {
+    IsSpent,
+    Withdraw,
+    Resolves(&'a Latch),
+}
+
+/// Each function moves the job out of the storage that it is given. `ask` puts it back.
 struct VTable {
     run: unsafe fn(*const Storage, &Runner<'_>),
-    review: unsafe fn(*mut Storage, bool) -> bool,
+    ask: unsafe fn(*mut Storage, Question<'_>) -> bool,
     /// Expires the job if asked.
     drop: unsafe fn(*const Storage, bool),
     type_id: fn() -> TypeId,
+    size: usize,
 }
 
 impl VTable {
@@ -83,17 +99,17 @@ impl VTable {
         Self {
             // SAFETY: each caller gives up a storage that holds a `J`.
             run: |storage, runner| unsafe { take::<J>(storage) }.run(runner),
-            review: |storage, withdraw| {
+            ask: |storage, question| {
                 // SAFETY: as above.
                 let job = ManuallyDrop::new(unsafe { take::<J>(storage) });
-                let is_live = if withdraw {
-                    job.withdraw()
-                } else {
-                    !job.is_spent()
+                let answer = match question {
+                    Question::IsSpent => job.is_spent(),
+                    Question::Withdraw => job.withdraw(),
+                    Question::Resolves(latch) => job.resolves(latch),
                 };
                 // SAFETY: the caller lends the storage for writing.
                 unsafe { storage.write(store(job)) };
-                is_live
+                answer
             },
             drop: |storage, expire| {
                 // SAFETY: each caller gives up a storage that holds a `J`.
@@ -103,6 +119,7 @@ impl VTable {
                 }
             },
             type_id: TypeId::of::<J>,
+            size: size_of::<J>(),
         }
     }
 }
@@ -182,10 +199,7 @@ impl Task {
 
     /// Undoes [`new`](Self::new), and panics on any other type.
     pub(crate) fn into_job<J: Job + 'static>(self) -> J {
-        assert!(
-            (self.vtable.type_id)() == TypeId::of::<J>(),
-            "a task returns to its submitter"
-        );
+        assert!(self.is::<J>(), "a task returns to its submitter");
         let task = ManuallyDrop::new(self);
         // SAFETY: the storage holds a `J`, and the task is disarmed.
         unsafe { take(&task.storage) }
@@ -219,14 +233,42 @@ impl Task {
     /// Takes the task out of the pool, and says whether there is anything left to run.
     #[must_use]
     pub(crate) fn withdraw(&mut self) -> bool {
-        // SAFETY: the vtable matches the storage.
-        unsafe { (self.vtable.review)(&mut self.storage, true) }
+        self.ask(Question::Withdraw)
     }
 
     /// Whether running it would do nothing.
     pub(crate) fn is_spent(&mut self) -> bool {
+        self.ask(Question::IsSpent)
+    }
+
+    /// Whether it is the task whose end sets `latch`.
+    pub(crate) fn resolves(&mut self, latch: &Latch) -> bool {
+        self.ask(Question::Resolves(latch))
+    }
+
+    fn ask(&mut self, question: Question<'_>) -> bool {
         // SAFETY: the vtable matches the storage.
-        !unsafe { (self.vtable.review)(&mut self.storage, false) }
+        unsafe { (self.vtable.ask)(&mut self.storage, question) }
+    }
+
+    pub(crate) fn is<J: Job + 'static>(&self) -> bool {
+        (self.vtable.type_id)() == TypeId::of::<J>()
+    }
+
+    /// Gives up the storage that a small job does not use.
+    #[inline]
+    pub(crate) fn shrink(self) -> Result<SmallTask, Self> {
+        if self.vtable.size > size_of::<SmallStorage>() {
+            return Err(self);
+        }
+        let task = ManuallyDrop::new(self);
+        // SAFETY: the small storage is a prefix that holds the whole job, and the task is disarmed.
+        let storage = unsafe { task.storage.as_ptr().cast::<SmallStorage>().read() };
+        Ok(SmallTask {
+            storage,
+            vtable: task.vtable,
+            not_sync: PhantomData,
+        })
     }
 
     /// Drops a withdrawn task, and tells its handle that it waited too long.
@@ -241,6 +283,43 @@ impl Drop for Task {
     fn drop(&mut self) {
         // SAFETY: the vtable matches the storage, and every other way out disarms this one.
         unsafe { (self.vtable.drop)(&self.storage, false) }
+    }
+}
+
+/// A task that fits in another, beside one word.
+#[repr(C)]
+pub(crate) struct SmallTask {
+    storage: SmallStorage,
+    vtable: &'static VTable,
+    not_sync: PhantomData<Cell<()>>,
+}
+
+impl SmallTask {
+    /// # Safety
+    ///
+    /// `self` is not used or dropped afterwards.
+    #[inline]
+    unsafe fn to_task(&self) -> Task {
+        Task {
+            storage: store(self.storage),
+            vtable: self.vtable,
+            not_sync: PhantomData,
+        }
+    }
+}
+
+impl From<SmallTask> for Task {
+    #[inline]
+    fn from(small: SmallTask) -> Self {
+        // SAFETY: it is disarmed.
+        unsafe { ManuallyDrop::new(small).to_task() }
+    }
+}
+
+impl Drop for SmallTask {
+    fn drop(&mut self) {
+        // SAFETY: this is its end.
+        drop(unsafe { self.to_task() });
     }
 }
 

@@ -99,6 +99,11 @@ impl<'a, T> JoinSide<'a, T> {
         on_cell!(self, cell => cell.latch())
     }
 
+    /// Whether it is a closure, which is admitted to a queue. Polls are scheduled.
+    pub(crate) fn takes_room(&self) -> bool {
+        matches!(self.0, Share::Paired(_))
+    }
+
     /// Whether the task, or its next poll, waits in the pool for a worker.
     pub(crate) fn is_queued(&self) -> bool {
         on_cell!(self, cell => cell.is_queued())

@@ -54,7 +54,7 @@ impl<T> Half<T> {
     /// The whole if the other half is gone, at the cost of a load.
     #[inline]
     pub(super) fn try_into_whole(self) -> Result<ArenaBox<Whole<T>>, Self> {
-        if !self.owners().is_one() {
+        if !self.owners().is(1) {
             return Err(self);
         }
         // SAFETY: as above.
@@ -98,7 +98,7 @@ impl<T: ?Sized> Deref for Half<T> {
 impl<T: ?Sized> Drop for Half<T> {
     #[inline]
     fn drop(&mut self) {
-        if self.owners().is_one() || self.owners().remove(1) {
+        if self.owners().is(1) || self.owners().remove(1) {
             // SAFETY: the other copy has been given up, and this half ends here.
             unsafe { ManuallyDrop::drop(&mut self.0) }
         }

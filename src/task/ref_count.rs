@@ -11,11 +11,11 @@ impl RefCount {
         Self(AtomicUsize::new(count))
     }
 
-    /// Whether the caller is the only one left.
+    /// Whether the caller's `count` are the only ones left.
     #[inline]
-    pub(crate) fn is_one(&self) -> bool {
+    pub(crate) fn is(&self, count: usize) -> bool {
         // Acquire, from `remove`: the others have finished with the allocation.
-        self.0.load(Acquire) == 1
+        self.0.load(Acquire) == count
     }
 
     /// Says whether these were the last.

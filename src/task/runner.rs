@@ -74,6 +74,8 @@ pub(crate) struct OnWorker<'a> {
     /// A thread that sleeps on the last result. If it were woken at once it might pre-empt this
     /// worker, and then have to wait for it to finish.
     joiner: Cell<Option<Arc<Parker>>>,
+    /// Tasks taken from any queue since the worker last ran dry.
+    queued_tasks: Cell<u32>,
 }
 
 impl<'a> OnWorker<'a> {
@@ -83,7 +85,23 @@ impl<'a> OnWorker<'a> {
             metrics,
             finishing,
             joiner: Cell::new(None),
+            queued_tasks: Cell::new(0),
         }
+    }
+
+    pub(crate) fn metrics(&self) -> &Metrics {
+        self.metrics
+    }
+
+    #[inline]
+    pub(crate) fn note_queued_task(&self) {
+        self.queued_tasks
+            .set(self.queued_tasks.get().saturating_add(1));
+    }
+
+    #[inline]
+    pub(crate) fn take_queued_tasks(&self) -> u32 {
+        self.queued_tasks.take()
     }
 
     /// Reaches the joiner with the result that is published next.

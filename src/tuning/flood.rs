@@ -25,18 +25,16 @@ impl Flood {
     }
 
     #[inline]
-    pub(crate) fn took_queued_task(&mut self) {
-        self.evidence = self.evidence.saturating_add(2);
-    }
-
-    #[inline]
     pub(crate) fn took_hand_off(&mut self) {
         self.evidence = Self::DOUBT.max(self.evidence - 1);
     }
 
-    /// How long to wait before looking again, if at all.
+    /// How long to wait before looking again, if at all, after taking `tasks` from the queues.
     #[inline]
-    pub(crate) fn ran_dry(&mut self) -> Option<Duration> {
+    pub(crate) fn ran_dry(&mut self, tasks: u32) -> Option<Duration> {
+        self.evidence = self
+            .evidence
+            .saturating_add_unsigned(tasks.saturating_mul(2));
         let needed = Self::PROOF * (1 + self.wait.div_duration_f32(WAKE_COST) as i32 / 2);
         if self.evidence >= needed {
             self.evidence = 0;

@@ -54,7 +54,7 @@ const LONGEST_SPIN: Duration = Duration::from_micros(300);
 pub(crate) const COMPANY: Duration = Duration::from_micros(8);
 
 /// A spinner that is off its CPU for longer has lost a time slice, not just served an interrupt.
-const PREEMPTED: Duration = Duration::from_micros(500);
+pub(crate) const PREEMPTED: Duration = Duration::from_micros(500);
 
 /// The longest that a crowded machine stops a worker from spinning, so that it recovers soon after.
 pub(crate) const LONGEST_PAUSE: Duration = Duration::from_secs(1);
@@ -69,4 +69,4 @@ const TICKS: u32 = 3;
 const PERIODS_PER_MARGIN: u32 = 50;
 
 /// The fewest queued tasks in a row that show a flood, and that make waiting for more worthwhile.
-const BATCH: u32 = 16;
+pub(crate) const BATCH: u32 = 16;

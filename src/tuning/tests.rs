@@ -249,26 +249,21 @@ fn a_spinner_yields_seldom_when_alone_and_at_once_in_company() {
     assert_eq!(yields_in(micros(20), micros(50)), 20);
 }
 
-fn run_dry_after(flood: &mut Flood, queued: u32) -> Option<Duration> {
-    (0..queued).for_each(|_| flood.took_queued_task());
-    flood.ran_dry()
-}
-
 #[test]
 fn traffic_that_is_mostly_handed_off_is_no_flood() {
     let mut flood = Flood::default();
     for _ in 0..100 {
         (0..2).for_each(|_| flood.took_hand_off());
-        assert_eq!(run_dry_after(&mut flood, 1), None);
+        assert_eq!(flood.ran_dry(1), None);
     }
 }
 
 #[test]
 fn waits_grow_while_they_gather_batches_and_end_when_one_does_not() {
     let mut flood = Flood::default();
-    let waits = [(); 20].map(|()| run_dry_after(&mut flood, 100).unwrap());
+    let waits = [(); 20].map(|()| flood.ran_dry(100).unwrap());
     assert!(waits.is_sorted());
     assert_eq!((waits[0], waits[19]), (WAKE_COST, WAKE_LATENCY / 2));
-    assert_eq!(run_dry_after(&mut flood, 2), None);
-    assert_eq!(run_dry_after(&mut flood, 12), None);
+    assert_eq!(flood.ran_dry(2), None);
+    assert_eq!(flood.ran_dry(12), None);
 }

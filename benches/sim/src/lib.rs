@@ -16,6 +16,8 @@ mod fork;
 mod future;
 #[path = "../../../src/idle/mod.rs"]
 mod idle;
+#[path = "../../../src/lanes/mod.rs"]
+mod lanes;
 #[path = "../../../src/lifecycle/mod.rs"]
 mod lifecycle;
 #[path = "../../../src/queue/mod.rs"]

@@ -14,7 +14,7 @@ fn an_owner_that_is_alone_sees_what_the_other_did() {
     publishes(
         || RefCount::new(2),
         |owners| assert!(!owners.remove(1)),
-        RefCount::is_one,
+        |count| count.is(1),
     );
 }
 

@@ -1,0 +1,71 @@
+//! What a pool's lanes share, and the list through which a shutdown and `stats` reach them.
+
+use super::frames::LaneId;
+use super::settings::{LaneSettings, TimesHook};
+use super::stalls::Stalls;
+use crate::sched::Executor;
+use crate::sched::lane::Lane;
+use crate::sched::settings::OnFull;
+use crate::sys::{Mutex, Relaxed, lock, unmodelled};
+use std::collections::BTreeMap;
+use std::sync::{Arc, Weak};
+
+const DEFAULT_CAPACITY: usize = 256;
+
+pub(crate) struct Lanes {
+    /// The pool's settings that a lane inherits.
+    on_full: OnFull,
+    time_tasks: Option<TimesHook>,
+    /// In the order of their building.
+    live: Mutex<BTreeMap<LaneId, Weak<dyn Lane>>>,
+    latest_id: unmodelled::AtomicU64,
+    stalls: Stalls,
+}
+
+impl Lanes {
+    pub(crate) fn new(of_pool: &LaneSettings) -> Self {
+        Self {
+            on_full: of_pool.on_full.clone(),
+            time_tasks: of_pool.time_tasks.clone(),
+            live: Mutex::default(),
+            latest_id: Default::default(),
+            stalls: Stalls::default(),
+        }
+    }
+
+    pub(crate) fn default_settings(&self) -> LaneSettings {
+        LaneSettings {
+            time_tasks: self.time_tasks.clone(),
+            ..LaneSettings::new(DEFAULT_CAPACITY, self.on_full.clone())
+        }
+    }
+
+    /// Every lane of `pool` that has a submitter or a task, oldest first.
+    pub(crate) fn executors(&self, pool: &Executor) -> Vec<Executor> {
+        if self.latest_id.load(Relaxed) == 0 {
+            return Vec::new();
+        }
+        let lanes: Vec<Arc<dyn Lane>> = lock(&self.live)
+            .values()
+            .filter_map(Weak::upgrade)
+            .collect();
+        lanes
+            .into_iter()
+            .map(|lane| pool.on_lane(Some(lane)))
+            .collect()
+    }
+
+    pub(super) fn add(&self, lane: Weak<dyn Lane>) -> LaneId {
+        let id = self.latest_id.fetch_add(1, Relaxed) + 1;
+        lock(&self.live).insert(id, lane);
+        id
+    }
+
+    pub(super) fn remove(&self, lane: LaneId) {
+        lock(&self.live).remove(&lane);
+    }
+
+    pub(super) fn stalls(&self) -> &Stalls {
+        &self.stalls
+    }
+}

@@ -16,13 +16,15 @@
 //! ```
 //!
 //! [`Builder`] has the settings, [`Submitter`] the ways to run a task, and [`Pool`] resizing and
-//! shutdown.
+//! shutdown. The same hand-off carries [fork-join](Submitter::join), [lanes](Submitter::lane) with
+//! priorities and limits, [futures](Submitter::spawn) and [timers](Submitter::submit_at).
 //!
 //! # Where a task goes
 //!
 //! To the first of these that will take it:
 //!
-//! 1. an idle worker;
+//! 1. an idle worker (in a burst on sleeping workers it may pass through the queue, while they wake
+//!    each other);
 //! 2. a new worker, while there are fewer than [`core_threads`](Builder::core_threads), or none;
 //! 3. the bounded queue;
 //! 4. a new worker, while there are fewer than [`max_threads`](Builder::max_threads);
@@ -43,6 +45,7 @@
 //!   shut down or drop its own pool.
 //! - **Your code can't hurt the pool.** Tasks, hooks, handlers, wakers and destructors may panic,
 //!   block or call back in. None of them runs under a lock of the pool's.
+//! - **Memory follows live work.** Tasks that have ended, or were cancelled, take no room.
 //! - **Any [`Duration`](std::time::Duration) works**, and a timed wait never returns early.
 //!
 //! # Under loom
@@ -74,5 +77,6 @@ pub use api::exports::*;
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/guide.md")]
+#[doc = include_str!("../docs/lanes.md")]
 #[doc = include_str!("../docs/migration.md")]
 struct Manual;

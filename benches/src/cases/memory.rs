@@ -67,6 +67,19 @@ fn bytes_per_slot() -> f64 {
     ((heap(2 * SLOTS) - heap(SLOTS)) / SLOTS as f64).round()
 }
 
+fn bytes_per_lane() -> f64 {
+    const LANES: usize = 1_000;
+    let pool = Handoff::start(1).0;
+    let lane = |_| {
+        pool.lane()
+            .queue_capacity(16)
+            .build()
+            .expect("the settings are valid")
+    };
+    let heap = allocations::count(|| drop(Vec::from_iter((0..LANES).map(lane))));
+    (heap.peak_growth as f64 / LANES as f64).round()
+}
+
 /// For each call of `call`, after a first run that pays for whatever is set up lazily.
 fn allocations_in(call: impl Fn(&Pool)) -> f64 {
     let pool = Handoff::start(1).0;
@@ -117,6 +130,12 @@ pub fn run(runner: &Runner) -> Report {
                     0.0,
                 ),
                 at_most("The queue", "bytes a slot", bytes_per_slot(), 64.0),
+                at_most(
+                    "An idle lane with 16 slots",
+                    "bytes",
+                    bytes_per_lane(),
+                    2560.0,
+                ),
                 at_most("A flood", "bytes of heap growth", flood_growth, 1024.0),
             ]);
         }

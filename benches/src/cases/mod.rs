@@ -8,6 +8,7 @@ mod flood;
 mod frame_loop;
 mod hash_tree;
 mod join;
+mod lanes;
 mod loops;
 mod memory;
 mod mixes;
@@ -51,6 +52,10 @@ pub enum Case {
     Loops,
     /// `map_iter` and `for_each` over an iterator of unknown length
     Stream,
+    /// Urgent tasks while long ones fill the pool, and what a lane costs
+    Lanes,
+    /// A serial lane for each of 1,000 keys
+    Keyed,
     /// One CPU, busy CPUs, and a second pool
     Crowded,
     /// Traffic on which a clever pool can fall far behind a plain one
@@ -67,6 +72,8 @@ pub enum Case {
     Variants,
     /// A tokio service on loopback under open-loop load
     Service,
+    /// The same service beside bulk compression
+    MixedService,
     /// A particle simulation at 240 frames a second
     FrameLoop,
     /// Checksums of the files in a source tree
@@ -103,6 +110,9 @@ impl Case {
             Self::FanOut => fan_out::run(runner),
             Self::Periodic => rhythm::periodic(runner),
             Self::Sparse => rhythm::sparse(runner),
+            Self::Lanes => lanes::run(runner),
+            Self::Keyed => lanes::keyed(runner),
+            Self::MixedService => lanes::mixed_service(runner),
             Self::Crowded => crowded::run(runner),
             Self::Cliffs => cliffs::run(runner),
             Self::Mixes => mixes::run(runner),

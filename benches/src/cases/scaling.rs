@@ -8,6 +8,7 @@ use crate::harness::clock::now;
 use crate::harness::comparison::{Metric, Row, Side};
 use crate::harness::runner::{Entry, NO_POOL, Runner};
 use crate::loads::flood::Flood;
+use crate::loads::keyed::{Keyed, Shards};
 use crate::loads::{Load, waiters};
 use crate::report::check::{Bound, Check};
 use crate::report::table::Column;
@@ -68,6 +69,13 @@ const DIMENSIONS: &[Dimension] = &[
             .with_tasks(tasks as u64)
             .block(Handoff::start(1))
     }),
+    Dimension::new(
+        "Flood, by serial lanes",
+        &[3, 30, 300, 3_000, 10_000],
+        |lanes| {
+            Block::between_floors(|| Keyed::new(lanes, 93_000, 0).flood(Shards::lanes(lanes, 1)))
+        },
+    ),
     Dimension::new(
         "Waiting for room, by waiters",
         &[130, 1_300, 13_000],

@@ -3,6 +3,7 @@
 mod bare;
 mod barrier;
 mod handoff;
+mod lane;
 mod looper;
 mod offload;
 mod plain;
@@ -13,6 +14,7 @@ mod spread;
 pub use bare::BareThreads;
 pub use barrier::SpinBarrier;
 pub use handoff::{Call, Handoff, Variant};
+pub use lane::{Classes, Lane};
 pub use looper::Looper;
 pub use offload::{Inline, Offload};
 pub use plain::{AnyHandle, AnyPool, Kind};

@@ -1,9 +1,11 @@
 //! What is done to a contestant during a block.
 
 pub mod batch;
+pub mod bulk;
 pub mod cliffs;
 pub mod crowd;
 pub mod flood;
+pub mod keyed;
 pub mod loops;
 pub mod mix;
 pub mod paced;

@@ -88,6 +88,13 @@ fn allocations_in(call: impl Fn(&Pool)) -> f64 {
     (run().allocations as f64 / CALLS as f64 * 1e3).round() / 1e3
 }
 
+fn spawn_and_join(pool: &Pool) {
+    let handle = pool
+        .spawn(futures_lite::future::yield_now())
+        .expect("the pool is running");
+    handle.join().expect("the future finishes");
+}
+
 pub fn run(runner: &Runner) -> Report {
     let mut report = Report::default();
     let mut rows = Vec::new();
@@ -128,6 +135,12 @@ pub fn run(runner: &Runner) -> Report {
                     "allocations",
                     allocations_in(|pool| assert_eq!(pool.join(|| 1, || 2), (1, 2))),
                     0.0,
+                ),
+                at_most(
+                    "`spawn` and `join`",
+                    "allocations",
+                    allocations_in(spawn_and_join),
+                    1.0,
                 ),
                 at_most("The queue", "bytes a slot", bytes_per_slot(), 64.0),
                 at_most(

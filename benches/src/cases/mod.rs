@@ -6,6 +6,7 @@ mod dispatch;
 mod fan_out;
 mod flood;
 mod frame_loop;
+mod futures;
 mod hash_tree;
 mod join;
 mod lanes;
@@ -18,6 +19,7 @@ mod round_trip;
 mod scaling;
 mod service;
 mod stream;
+mod timers;
 mod variants;
 
 use anyhow::Result;
@@ -56,6 +58,10 @@ pub enum Case {
     Lanes,
     /// A serial lane for each of 1,000 keys
     Keyed,
+    /// Spawn to poll, wake to poll, and floods, with 1 to 10,000 live futures
+    Futures,
+    /// How late timers fire, and what setting and cancelling them costs
+    Timers,
     /// One CPU, busy CPUs, and a second pool
     Crowded,
     /// Traffic on which a clever pool can fall far behind a plain one
@@ -122,6 +128,8 @@ impl Case {
             Self::Stream => stream::run(runner),
             Self::Compress => stream::compress(runner),
             Self::Quiet => quiet::run(runner),
+            Self::Futures => futures::run(runner),
+            Self::Timers => timers::run(runner),
             Self::Memory => memory::run(runner),
             Self::Scaling => scaling::run(runner),
             Self::Variants => variants::run(runner),

@@ -2,14 +2,14 @@
 
 use handoff_pool::Pool;
 
-use crate::contestants::{BareThreads, Entrant, Handoff};
+use crate::contestants::{BareThreads, Entrant, Handoff, Timers};
 use crate::harness::block::{Block, Sample};
 use crate::harness::clock::now;
 use crate::harness::comparison::{Metric, Row, Side};
 use crate::harness::runner::{Entry, NO_POOL, Runner};
 use crate::loads::flood::Flood;
 use crate::loads::keyed::{Keyed, Shards};
-use crate::loads::{Load, waiters};
+use crate::loads::{Load, timers, waiters};
 use crate::report::check::{Bound, Check};
 use crate::report::table::Column;
 use crate::report::{Report, units};
@@ -85,6 +85,11 @@ const DIMENSIONS: &[Dimension] = &[
         "Giving up on room, by waiters",
         &[1_100, 11_000, 110_000],
         |count| waiters::giving_up(count).into(),
+    ),
+    Dimension::new(
+        "Set and cancel, by timers",
+        &[1_100, 11_000, 110_000],
+        |pending| timers::cancelled_tasks(&Timers::handoff(), pending).into(),
     ),
     Dimension::new(
         "Build, for each worker, by workers",

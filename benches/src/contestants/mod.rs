@@ -2,6 +2,7 @@
 
 mod bare;
 mod barrier;
+mod executor;
 mod handoff;
 mod lane;
 mod looper;
@@ -10,9 +11,11 @@ mod plain;
 mod sleeping;
 mod spinning;
 mod spread;
+mod timer;
 
 pub use bare::BareThreads;
 pub use barrier::SpinBarrier;
+pub use executor::{Executor, TOKIO};
 pub use handoff::{Call, Handoff, Variant};
 pub use lane::{Classes, Lane};
 pub use looper::Looper;
@@ -20,6 +23,7 @@ pub use offload::{Inline, Offload};
 pub use plain::{AnyHandle, AnyPool, Kind};
 pub use sleeping::{Channel, Rayon, SpawnBlocking};
 pub use spread::{ForEach, InPlaceScope, Map, Scope, Spawns, Spread, Step};
+pub use timer::{NamedTimers, SCHEDULED, Timers};
 
 use crate::harness::host;
 

@@ -12,8 +12,10 @@ pub mod paced;
 pub mod round_trip;
 pub mod service;
 pub mod stream;
+pub mod timers;
 pub mod tree;
 pub mod waiters;
+pub mod wakes;
 
 use crate::contestants::{Contestant, Trial};
 use crate::harness::block::{Block, Sample};

@@ -122,12 +122,13 @@ impl IdleWorkers {
     /// The fast path: one CAS on the line of the worker that spun last.
     #[inline(always)]
     pub(crate) fn claim_top_spinner(&self) -> Option<Claim<'_>> {
-        self.slots
-            .get(self.spinning.top()?)
-            .mailbox
+        let top = self.slots.get(self.spinning.top()?);
+        top.mailbox
             .try_claim(Mode::Spinning)
+            .or_else(|| self.claim_spinner())
     }
 
+    #[inline(never)]
     pub(crate) fn claim_spinner(&self) -> Option<Claim<'_>> {
         self.find_spinning(|slot| slot.mailbox.try_claim(Mode::Spinning))
     }

@@ -21,10 +21,19 @@ pub use os::{Usage, take_hot_spots, usage};
 pub use run::Failure;
 pub use samples::Samples;
 
+use std::sync::LazyLock;
+use std::time::{Duration, Instant};
+
 /// A microsecond. Virtual time is counted in nanoseconds.
 pub const US: u64 = 1_000;
 /// A millisecond.
 pub const MS: u64 = 1_000_000;
+
+/// What stands for a virtual time in the pool's API.
+pub fn instant_at(time: u64) -> Instant {
+    static EPOCH: LazyLock<Instant> = LazyLock::new(Instant::now);
+    *EPOCH + Duration::from_nanos(time)
+}
 
 /// What to simulate.
 #[derive(Clone, Copy, Debug)]

@@ -54,9 +54,8 @@ mod backend {
         super::Instant(super::cpu::read_clock())
     }
 
-    /// As far ahead in virtual time as it is in real time.
     pub(super) fn from_std(instant: std::time::Instant) -> super::Instant {
-        now() + instant.saturating_duration_since(std::time::Instant::now())
+        super::Instant(0) + instant.saturating_duration_since(crate::machine::instant_at(0))
     }
 
     pub(super) fn timer(deadline: impl FnOnce() -> super::Instant) -> super::Instant {

@@ -1,9 +1,12 @@
 //! When idle workers spin, sleep and wake, under the default settings.
 
 use crate::support::sleep;
-use simulated_pool::machine::{MS, Machine, Samples, US, Usage, now, spin_until, usage, work};
+use simulated_pool::machine::{
+    MS, Machine, Samples, US, Usage, instant_at, now, spin_until, usage, work,
+};
 use simulated_pool::primitives::thread;
 use simulated_pool::{IdleStrategy, Pool};
+use std::ops::ControlFlow;
 use std::time::Duration;
 
 /// Sends an empty task every `period`, and returns their waits and what the machine used meanwhile.
@@ -66,6 +69,26 @@ fn a_coarse_timer_costs_a_periodic_task_only_a_wake_up() {
             used.busy_cpus()
         );
     }
+}
+
+#[test]
+fn a_distant_timer_costs_no_cpu_and_a_cancelled_one_stops() {
+    const HOUR: u64 = 3_600_000 * MS;
+    Machine::with_cpus(8).run(|| {
+        let pool = Pool::new(8).unwrap();
+        let distant = pool.submit_at(instant_at(HOUR), now).unwrap();
+        let ticking = pool
+            .submit_every(Duration::from_millis(1), || ControlFlow::<()>::Continue(()))
+            .unwrap();
+        sleep(50 * MS);
+        assert!(ticking.cancel());
+        sleep(500 * MS);
+        let before = usage();
+        sleep(HOUR / 2);
+        let used = before.since();
+        assert_eq!((used.others_cpu_time, used.wakeups), (0, 1));
+        assert!((HOUR..HOUR + 100 * US).contains(&distant.join().unwrap()));
+    });
 }
 
 #[test]

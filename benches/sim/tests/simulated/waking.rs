@@ -1,7 +1,7 @@
 //! No task waits while a worker could run it.
 
 use crate::support::{Counter, for_each_seed, pick, sleep, some_time};
-use simulated_pool::machine::{MS, Machine, Samples, US, now, work};
+use simulated_pool::machine::{MS, Machine, Samples, US, instant_at, now, work};
 use simulated_pool::primitives::thread;
 use simulated_pool::{IdleStrategy, Pool};
 use std::sync::Arc;
@@ -38,7 +38,12 @@ fn every_worker_is_found_when_all_are_needed() {
                         theirs.add();
                         theirs.wait_for(round * workers);
                     };
-                    pool.execute(meet).unwrap();
+                    let soon = instant_at(now() + some_time(&mut random, 20));
+                    match random.u32(..4) {
+                        0 => drop(pool.spawn(async move { meet() }).unwrap()),
+                        1 => drop(pool.submit_at(soon, meet).unwrap()),
+                        _ => pool.execute(meet).unwrap(),
+                    }
                     arrived.wait_for(round * workers);
                 }
             })

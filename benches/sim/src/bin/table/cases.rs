@@ -1,12 +1,12 @@
 //! What is measured on each machine, and what it must reach.
 
-use crate::Bench;
 use crate::loads::{self, HalfLoad};
 use crate::pools::MutexPool;
 use crate::report::Target::{AtLeast, AtMost};
 use crate::report::{Row, Unit};
+use crate::{Bench, futures};
 use simulated_pool::Pool;
-use simulated_pool::machine::US;
+use simulated_pool::machine::{Samples, US};
 
 pub type Case = fn(&Bench) -> Vec<Row>;
 
@@ -17,6 +17,8 @@ pub const ALL: &[(&str, Case)] = &[
     ("stream", stream),
     ("burst", burst),
     ("loop", hot_loop),
+    ("futures", futures),
+    ("timers", timers),
 ];
 
 /// One submitter, and a worker on each other CPU.
@@ -126,4 +128,40 @@ fn hot_loop(bench: &Bench) -> Vec<Row> {
         }
     };
     [1, 20].map(row).into()
+}
+
+fn futures(bench: &Bench) -> Vec<Row> {
+    let workers = bench.cpus() - 1;
+    let waits = bench.ours(move || futures::wake_to_poll(workers));
+    let mut rows = percentiles(bench, "Wake to poll", &waits, bench.floor());
+    let efficiency = bench.ours(move || futures::yielding(workers));
+    rows.push(Row {
+        ideal: Some(1.0),
+        ..bench.row(
+            "Throughput, futures that yield every 20 µs",
+            Unit::Share,
+            efficiency,
+        )
+    });
+    rows
+}
+
+fn timers(bench: &Bench) -> Vec<Row> {
+    let workers = bench.cpus();
+    let (lateness, busy_cpus) = bench.ours(move || futures::timers(workers));
+    let mut rows = percentiles(bench, "Timer lateness", &lateness, 0);
+    rows.push(bench.row("CPUs kept busy by those timers", Unit::Cpus, busy_cpus));
+    rows
+}
+
+fn percentiles(bench: &Bench, quantity: &str, times: &Samples, ideal: u64) -> Vec<Row> {
+    let row = |percent| Row {
+        ideal: Some(ideal as f64),
+        ..bench.row(
+            format!("{quantity}, p{percent}"),
+            Unit::Nanoseconds,
+            times.percentile(percent) as f64,
+        )
+    };
+    [50, 99].map(row).into()
 }

@@ -1,6 +1,7 @@
 //! Prints how the pool scales on simulated machines, and fails if it misses a target.
 
 mod cases;
+mod futures;
 mod loads;
 #[cfg(feature = "plot")]
 mod plot;

@@ -1,5 +1,6 @@
 //! One random operation after another, from an outside thread or from inside a task.
 
+use super::Ending;
 use super::ledger::{Expect, Ledger};
 use crate::support::{block_on, pick, sleep, some_time};
 use fastrand::Rng;
@@ -18,6 +19,7 @@ pub struct Client {
     pub random: Rng,
     /// What may become of an accepted task.
     pub accepted: Expect,
+    pub ending: Ending,
     /// False if a task may run on its submitter, where a panic is not the pool's to catch.
     pub may_panic: bool,
     /// How many tasks this is inside.
@@ -35,7 +37,7 @@ impl Client {
     }
 
     pub fn act(&mut self) {
-        match self.random.u32(..20) {
+        match self.random.u32(..26) {
             0..=5 => self.execute(),
             6 => (0..self.random.u32(..40) >> (2 * self.depth)).for_each(|_| self.execute()),
             7..=12 => self.submit(),
@@ -45,6 +47,12 @@ impl Client {
                 .pool
                 .keep_hot(Duration::from_nanos(some_time(&mut self.random, 19))),
             16 if self.depth == 0 => self.wait_idle(),
+            18 => self.join(),
+            19 => self.fold(),
+            20 => self.map_iter(),
+            21 | 22 => self.spawn(),
+            23 => self.submit_at(),
+            24 => self.submit_every(),
             17 => sleep(some_time(&mut self.random, 21)),
             _ => work(some_time(&mut self.random, 16)),
         }
@@ -55,7 +63,7 @@ impl Client {
     }
 
     /// A task, which returns its own id.
-    fn task(&mut self, expect: Expect) -> (usize, impl FnOnce() -> usize + Send + use<>) {
+    pub fn task(&mut self, expect: Expect) -> (usize, impl FnOnce() -> usize + Send + use<>) {
         let token = self.ledger.issue(expect);
         let mut inner = Box::new(self.fork());
         inner.depth += 1;
@@ -158,30 +166,6 @@ impl Client {
             Err(error) if error.is_panic() => assert!(error.into_panic().is::<Planned>()),
             Err(_) => assert!(self.accepted == Expect::Either && !self.ledger.has_run(id)),
         }
-    }
-
-    /// Borrowing tasks always run, whatever the policy or the pool's state.
-    fn borrowing_tasks(&mut self) -> (Vec<usize>, Vec<impl FnOnce() -> usize + Send + use<>>) {
-        let count = pick(&mut self.random, [1, 2, 5, 30]) >> self.depth;
-        (0..count).map(|_| self.task(Expect::Run)).unzip()
-    }
-
-    fn scope(&mut self) {
-        let (ids, tasks) = self.borrowing_tasks();
-        self.pool.scope(|scope| {
-            for (task, &id) in tasks.into_iter().zip(&ids) {
-                let handle = scope.spawn(task);
-                if self.random.u32(..4) == 0 {
-                    assert_eq!(handle.join().unwrap(), id);
-                }
-            }
-        });
-        assert!(ids.iter().all(|&id| self.ledger.has_run(id)));
-    }
-
-    fn map(&mut self) {
-        let (ids, tasks) = self.borrowing_tasks();
-        assert_eq!(self.pool.map(tasks, |task| task()), ids);
     }
 
     fn wait_idle(&mut self) {

@@ -1,7 +1,9 @@
 //! Random operations from 8 to 32 threads on a random pool, with every task accounted for.
 
+mod borrowing;
 mod client;
 mod ledger;
+mod suspending;
 
 use crate::support::{Counter, for_each_seed, pick, sleep, some_time};
 use client::{Client, Planned};
@@ -16,7 +18,7 @@ use std::time::Duration;
 const MOST_WORKERS: usize = 16;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Ending {
+pub enum Ending {
     /// The clients finish, and the pool is left to itself.
     Rest,
     Drop,
@@ -43,6 +45,7 @@ fn every_task_has_one_outcome() {
             } else {
                 Expect::Run
             },
+            ending,
             may_panic,
             depth: 0,
         };
@@ -151,6 +154,9 @@ fn wait_until_settled(ledger: &Ledger) {
 
 /// Whatever has happened, the pool has exactly its room, and can put every worker to work.
 fn check_admission(pool: &Pool) {
+    // A worker that retires meanwhile may start its own replacement, which is busy until it runs.
+    pool.set_keep_alive(Duration::MAX);
+    sleep(1_000 * MS);
     pool.wait_idle();
     assert_eq!(pool.stats().queued, 0);
     let (started, release) = (Counter::new(), Counter::new());

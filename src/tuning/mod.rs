@@ -12,7 +12,7 @@ pub(crate) mod fork;
 mod glances;
 mod patience;
 mod rhythm;
-#[cfg(test)]
+#[cfg(all(test, not(loom)))]
 mod tests;
 
 pub(crate) use crowding::{Contention, Crowding};

@@ -51,7 +51,7 @@ pub fn run(runner: &Runner) -> Report {
             let flood = Flood::TINY.with_tasks(tasks).with_producers(producers);
             let title = format!("{name}, {}", units::counted(producers as usize, "producer"));
             let load = Crowded(crowd, flood);
-            let flood = runner.compare(title, 3, Entry::each(FLOODED, producers as usize, &load));
+            let flood = runner.compare(title, 5, Entry::each(FLOODED, producers as usize, &load));
             report.check([Check::close_behind(&flood, Metric::Cost, 1.25)]);
             let columns = [
                 Column::Cost,

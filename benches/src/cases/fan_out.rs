@@ -59,7 +59,7 @@ pub fn run(runner: &Runner) -> Report {
                 rounds: rounds_lasting(size),
             };
             let title = format!("{items} items of {}", units::setting(size));
-            let comparison = runner.compare(title, 3, batches.entries());
+            let comparison = runner.compare(title, 5, batches.entries());
             report.check([OUR_SCOPE, OUR_MAP].map(|ours| {
                 let judged = comparison.among(&[ours, RAYON_SCOPE, RAYON_IN_PLACE_SCOPE]);
                 Check::ahead(&judged, Metric::P50, lead)

@@ -42,7 +42,7 @@ fn latency(runner: &Runner, report: &mut Report) {
         entries.push(Entry::floor(paced.floor(), |thread| {
             Floor::one_way(&paced.schedule, thread)
         }));
-        runner.compare(format!("{title}, {} gap", units::setting(GAP)), 4, entries)
+        runner.compare(format!("{title}, {} gap", units::setting(GAP)), 5, entries)
     };
     let spawns = compare("Spawn to poll".into(), &|executor| paced.apply(executor));
     let wakes = [1, 97, 10_000].map(|live| {
@@ -68,7 +68,7 @@ fn throughput(runner: &Runner, report: &mut Report) {
     let flood = Flood::TINY.with_tasks(57_000);
     let compare = |title: &str, workers, load: Drive<'_>| {
         let title = format!("{title}, {}", units::counted(workers, "worker"));
-        runner.compare(title, 4, entries(workers, Floor::BRIEF, load))
+        runner.compare(title, 5, entries(workers, Floor::BRIEF, load))
     };
     let spawns = compare("A flood of spawns", 1, &|executor| flood.apply(executor));
     report.check([Check::ahead(&spawns, Metric::Cost, 3.0)]);

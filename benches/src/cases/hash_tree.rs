@@ -101,7 +101,7 @@ pub fn run(runner: &Runner) -> Result<Report> {
         tree.files.len(),
         tree.bytes / 1_000_000
     );
-    let comparison = runner.compare(title, 3, tree.entries());
+    let comparison = runner.compare(title, 5, tree.entries());
     let mut report = Report::default();
     report.check([Check::ahead(&comparison, Metric::Cost, 1.0)]);
     report.headline(&comparison, Metric::Cost);

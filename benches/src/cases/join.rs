@@ -50,7 +50,7 @@ fn compare(runner: &Runner, title: String, tree: &Tree) -> Comparison {
         }),
         Entry::apart(SERIAL, Side::Reference, || tree.time(Node::serial)),
     ];
-    runner.compare(title, 5, entries)
+    runner.compare(title, 7, entries)
 }
 
 pub fn run(runner: &Runner) -> Report {

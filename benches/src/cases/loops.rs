@@ -50,7 +50,7 @@ fn compare(
         }),
         entry(SERIAL, Side::Reference, |_| Looper::Serial),
     ];
-    runner.compare(title, 5, entries)
+    runner.compare(title, 7, entries)
 }
 
 pub fn run(runner: &Runner) -> Report {
@@ -101,7 +101,7 @@ fn skewed(runner: &Runner, report: &mut Report) {
         entry(SERIAL, Side::Reference, || Looper::Serial),
     ];
     let title = "Skewed: 31 sleeping items together among 19,000, 8 workers";
-    let comparison = runner.compare(title, 5, entries);
+    let comparison = runner.compare(title, 7, entries);
     let time = |name| Some(comparison.row(name)?.get(Metric::P50));
     report.check([time(OURS).zip(time(SERIAL)).map(|(ours, serial)| {
         let over_ideal = ours / (serial / WORKERS as f64);

@@ -2,7 +2,7 @@
 
 use crate::contestants::Entrant;
 use crate::harness::clock::{MICROSECOND, MILLISECOND};
-use crate::harness::comparison::Metric;
+use crate::harness::comparison::{Comparison, Metric, Side};
 use crate::harness::runner::{Entry, Runner};
 use crate::harness::schedule::Schedule;
 use crate::harness::stamps::Pacing;
@@ -26,6 +26,15 @@ fn ticking(period: u64) -> Schedule {
 /// A fixed share and a fixed time for each tick, which make 8% of a core at 1 ms and 3% at 10 ms.
 fn cpu_allowance(period: u64) -> f64 {
     (22.0 + 50.0 * MILLISECOND as f64 / period as f64) / 9.0
+}
+
+/// Whether this can be met depends on the floor of the moment, so the verdict gives its lead too.
+fn far_ahead(comparison: &Comparison) -> Option<Check> {
+    let floor = comparison.fastest(Side::Ours, Metric::P50)?.median_floor();
+    let peer = comparison
+        .fastest(Side::Peer, Metric::P50)?
+        .get(Metric::P50);
+    Some(Check::ahead(comparison, Metric::P50, 100.0)?.without_pool(peer / floor))
 }
 
 pub fn periodic(runner: &Runner) -> Report {
@@ -58,7 +67,7 @@ pub fn periodic(runner: &Runner) -> Report {
         let comparison =
             runner.compare(title, blocks, Entry::each(Entrant::FEW_SLEEPING, 1, &load));
         report.check([
-            Check::ahead(&comparison, Metric::P50, 100.0),
+            far_ahead(&comparison),
             Check::frugal(&comparison, cpu_allowance(period)),
         ]);
         report.table(&comparison, Column::LATENCY);

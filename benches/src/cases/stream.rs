@@ -33,7 +33,7 @@ fn in_order(
         (SERIAL, Side::Reference, Ordered::Serial),
     ];
     let entries = styles.map(|(name, side, style)| Entry::apart(name, side, move || load(style)));
-    runner.compare(title, 4, entries.into())
+    runner.compare(title, 5, entries.into())
 }
 
 pub fn run(runner: &Runner) -> Report {
@@ -51,7 +51,7 @@ pub fn run(runner: &Runner) -> Report {
             Entry::apart("rayon par_bridge", Side::Peer, || stream.par_bridge()),
             Entry::apart(SERIAL, Side::Reference, || stream.serial()),
         ];
-        let visited = runner.compare(format!("for_each over a stream of {items}"), 4, entries);
+        let visited = runner.compare(format!("for_each over a stream of {items}"), 5, entries);
 
         let lead = if work < MICROSECOND { 2.0 } else { 1.0 };
         report.check([

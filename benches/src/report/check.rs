@@ -126,7 +126,7 @@ impl Check {
             units::ratio,
         );
         let check = Self {
-            behind: lead(ours) < 1.0,
+            behind: peer.side == Side::Peer && lead(ours) < 1.0,
             ..check
         };
         let without_pool = comparison

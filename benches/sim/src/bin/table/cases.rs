@@ -4,6 +4,7 @@ use crate::loads::{self, HalfLoad};
 use crate::pools::MutexPool;
 use crate::report::Target::{AtLeast, AtMost};
 use crate::report::{Row, Unit};
+use crate::service::{self, Cure};
 use crate::{Bench, futures};
 use simulated_pool::Pool;
 use simulated_pool::machine::{Samples, US};
@@ -19,6 +20,7 @@ pub const ALL: &[(&str, Case)] = &[
     ("loop", hot_loop),
     ("futures", futures),
     ("timers", timers),
+    ("service", mixed_service),
 ];
 
 /// One submitter, and a worker on each other CPU.
@@ -152,6 +154,42 @@ fn timers(bench: &Bench) -> Vec<Row> {
     let mut rows = percentiles(bench, "Timer lateness", &lateness, 0);
     rows.push(bench.row("CPUs kept busy by those timers", Unit::Cpus, busy_cpus));
     rows
+}
+
+/// The mutex pool has one queue for both kinds of task.
+fn mixed_service(bench: &Bench) -> Vec<Row> {
+    let (workers, is_judged) = (bench.cpus() - 1, bench.cpus() == 16);
+    let theirs = bench.other(move || service::on_one_queue::<MutexPool>(workers));
+    let their_p99 = theirs.waits.percentile(99) as f64;
+    let rows = |(cure, name)| {
+        let ours = bench.ours(move || service::on_lanes(workers, cure));
+        let p99 = ours.waits.percentile(99) as f64;
+        [
+            Row {
+                mutex_pool: Some(their_p99),
+                target: is_judged.then_some(AtMost(their_p99 / 10.0)),
+                ..bench.row(
+                    format!("Mixed service with `{name}`, urgent p99"),
+                    Unit::Nanoseconds,
+                    p99,
+                )
+            },
+            Row {
+                mutex_pool: Some(theirs.bulk),
+                target: is_judged.then_some(AtLeast(0.9 * theirs.bulk)),
+                ..bench.row(
+                    format!("Mixed service with `{name}`, bulk throughput"),
+                    Unit::Share,
+                    ours.bulk,
+                )
+            },
+        ]
+    };
+    let cures = [
+        (Cure::RunUrgent, "run_urgent"),
+        (Cure::MaxRunning, "max_running"),
+    ];
+    cures.into_iter().flat_map(rows).collect()
 }
 
 fn percentiles(bench: &Bench, quantity: &str, times: &Samples, ideal: u64) -> Vec<Row> {

@@ -54,6 +54,15 @@ pub fn flood<P: Contestant>(submitters: usize, workers: usize, length: u64, task
     (ends.percentile(100) - starts.percentile(0)) as f64 / ends.count() as f64
 }
 
+/// A Poisson process, from 0 to `end`.
+pub fn random_times(seed: u64, mean_gap: f64, end: u64) -> impl Iterator<Item = u64> {
+    let mut random = fastrand::Rng::with_seed(seed);
+    let next = move |time: &u64| Some(time + (-mean_gap * (1.0 - random.f64()).ln()) as u64);
+    std::iter::successors(Some(0), next)
+        .skip(1)
+        .take_while(move |&time| time < end)
+}
+
 /// Independent submitters, whose tasks come at random times and keep half of the workers busy.
 #[derive(Clone, Copy)]
 pub struct HalfLoad {
@@ -68,11 +77,7 @@ impl HalfLoad {
 
     fn arrivals(self, submitter: usize) -> impl Iterator<Item = u64> {
         let mean_gap = (2 * Self::TASK) as f64 * self.submitters as f64 / self.workers as f64;
-        let mut random = fastrand::Rng::with_seed(submitter as u64);
-        let next = move |time: &u64| Some(time + (-mean_gap * (1.0 - random.f64()).ln()) as u64);
-        std::iter::successors(Some(0), next)
-            .skip(1)
-            .take_while(|&time| time < Self::DURATION)
+        random_times(submitter as u64, mean_gap, Self::DURATION)
     }
 
     /// Each task's wait, from the time at which it was meant to be sent.

@@ -7,6 +7,7 @@ mod loads;
 mod plot;
 mod pools;
 mod report;
+mod service;
 
 use report::{Row, Unit};
 use simulated_pool::machine::{Machine, take_hot_spots};

@@ -18,7 +18,7 @@ impl Client {
 
     pub fn scope(&mut self) {
         let (ids, tasks) = self.borrowing_tasks();
-        self.pool.scope(|scope| {
+        self.lane.submitter.scope(|scope| {
             for (task, &id) in tasks.into_iter().zip(&ids) {
                 let handle = scope.spawn(task);
                 if self.random.u32(..4) == 0 {
@@ -31,7 +31,7 @@ impl Client {
 
     pub fn map(&mut self) {
         let (ids, tasks) = self.borrowing_tasks();
-        assert_eq!(self.pool.map(tasks, |task| task()), ids);
+        assert_eq!(self.lane.submitter.map(tasks, |task| task()), ids);
     }
 
     pub fn fold(&mut self) {
@@ -39,7 +39,8 @@ impl Client {
         // The filter hides the length.
         let tasks = tasks.into_iter().filter(|_| true);
         let sum = self
-            .pool
+            .lane
+            .submitter
             .fold(tasks, || 0, |sum, task| sum + task(), |a, b| a + b);
         assert_eq!(sum, ids.iter().sum());
     }
@@ -47,7 +48,7 @@ impl Client {
     pub fn map_iter(&mut self) {
         let (ids, tasks) = self.borrowing_tasks();
         let window = self.random.usize(1..10);
-        let results: Vec<_> = self.pool.scope(|scope| {
+        let results: Vec<_> = self.lane.submitter.scope(|scope| {
             scope
                 .map_iter(tasks, |task| task())
                 .window(window)
@@ -62,7 +63,7 @@ impl Client {
             parent.depth = 2;
         }
         let (ids, tasks) = parent.borrowing_tasks();
-        assert_eq!(join_all(&self.pool, tasks), ids.iter().sum());
+        assert_eq!(join_all(&self.lane.submitter, tasks), ids.iter().sum());
     }
 }
 

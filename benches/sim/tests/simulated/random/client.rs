@@ -1,12 +1,14 @@
 //! One random operation after another, from an outside thread or from inside a task.
 
 use super::Ending;
+use super::lanes::Lane;
 use super::ledger::{Expect, Ledger};
 use crate::support::{block_on, pick, sleep, some_time};
 use fastrand::Rng;
 use simulated_pool::machine::{now, work};
-use simulated_pool::{JoinError, JoinHandle, Submitter};
+use simulated_pool::{JoinError, JoinHandle};
 use std::panic::resume_unwind;
+use std::sync::Arc;
 use std::task::{Context, Waker};
 use std::time::Duration;
 
@@ -14,14 +16,13 @@ use std::time::Duration;
 pub struct Planned;
 
 pub struct Client {
-    pub pool: Submitter,
+    pub lanes: Arc<[Arc<Lane>]>,
+    /// The one that it is using.
+    pub lane: Arc<Lane>,
     pub ledger: Ledger,
     pub random: Rng,
-    /// What may become of an accepted task.
-    pub accepted: Expect,
     pub ending: Ending,
-    /// False if a task may run on its submitter, where a panic is not the pool's to catch.
-    pub may_panic: bool,
+    pub name: u64,
     /// How many tasks this is inside.
     pub depth: u32,
 }
@@ -29,14 +30,19 @@ pub struct Client {
 impl Client {
     pub fn fork(&mut self) -> Self {
         Self {
-            pool: self.pool.clone(),
+            lanes: Arc::clone(&self.lanes),
+            lane: Arc::clone(&self.lane),
             ledger: self.ledger.clone(),
             random: self.random.fork(),
+            name: self.random.u64(..),
             ..*self
         }
     }
 
     pub fn act(&mut self) {
+        if self.random.bool() {
+            self.lane = Arc::clone(&self.lanes[self.random.usize(..self.lanes.len())]);
+        }
         match self.random.u32(..26) {
             0..=5 => self.execute(),
             6 => (0..self.random.u32(..40) >> (2 * self.depth)).for_each(|_| self.execute()),
@@ -44,7 +50,8 @@ impl Client {
             13 => self.scope(),
             14 => self.map(),
             15 => self
-                .pool
+                .lane
+                .submitter
                 .keep_hot(Duration::from_nanos(some_time(&mut self.random, 19))),
             16 if self.depth == 0 => self.wait_idle(),
             18 => self.join(),
@@ -74,6 +81,7 @@ impl Client {
                 0 | 1 if inner.depth < 3 => inner.act(),
                 2 => sleep(some_time(&mut inner.random, 18)),
                 3 | 4 => work(some_time(&mut inner.random, 16)),
+                5 => _ = inner.lane.submitter.run_urgent(),
                 _ => {}
             }
             token.id
@@ -83,10 +91,11 @@ impl Client {
 
     /// A task that is sometimes too large to go inline, and sometimes panics.
     fn unruly_task(&mut self) -> (usize, impl FnOnce() -> usize + Send + use<>) {
-        let (id, task) = self.task(self.accepted);
-        let panics = self.may_panic && self.random.u32(..20) == 0;
+        let (id, task) = self.task(self.lane.accepted);
+        let panics = self.lane.may_panic && self.random.u32(..20) == 0;
+        let (lane, name) = (Arc::clone(&self.lane), self.name);
         (id, move || {
-            let id = task();
+            let id = lane.watch(name, id, task);
             if panics {
                 resume_unwind(Box::new(Planned));
             }
@@ -99,13 +108,13 @@ impl Client {
         let task = move || _ = task();
         let timeout = self.timeout();
         let is_accepted = match self.random.u32(..8) {
-            0 => self.pool.try_execute(task).is_ok(),
-            1 => self.pool.try_handoff(task).is_ok(),
-            2 => self.pool.execute_timeout(task, timeout).is_ok(),
-            3 if self.depth == 0 => block_on(self.pool.execute_async(task)).is_ok(),
+            0 => self.lane.submitter.try_execute(task).is_ok(),
+            1 => self.lane.submitter.try_handoff(task).is_ok(),
+            2 => self.lane.submitter.execute_timeout(task, timeout).is_ok(),
+            3 if self.depth == 0 => block_on(self.lane.submitter.execute_async(task)).is_ok(),
             4 => {
                 // Given up after one poll.
-                let mut waiting = Box::pin(self.pool.execute_async(task));
+                let mut waiting = Box::pin(self.lane.submitter.execute_async(task));
                 let first = waiting
                     .as_mut()
                     .poll(&mut Context::from_waker(Waker::noop()));
@@ -114,11 +123,12 @@ impl Client {
             }
             5 => {
                 let ballast = [id; 20];
-                self.pool
+                self.lane
+                    .submitter
                     .execute(move || (task(), std::hint::black_box(ballast)).0)
                     .is_ok()
             }
-            _ => self.pool.execute(task).is_ok(),
+            _ => self.lane.submitter.execute(task).is_ok(),
         };
         if !is_accepted {
             self.ledger.expect(id, Expect::NoRun);
@@ -129,9 +139,9 @@ impl Client {
         let (id, task) = self.unruly_task();
         let timeout = self.timeout();
         let handle = match self.random.u32(..4) {
-            0 => self.pool.try_submit(task).ok(),
-            1 => self.pool.submit_timeout(task, timeout).ok(),
-            _ => self.pool.submit(task).ok(),
+            0 => self.lane.submitter.try_submit(task).ok(),
+            1 => self.lane.submitter.submit_timeout(task, timeout).ok(),
+            _ => self.lane.submitter.submit(task).ok(),
         };
         match handle {
             Some(handle) => self.use_handle(id, handle),
@@ -156,6 +166,8 @@ impl Client {
                 );
             }
             3 if self.depth == 0 => self.check_result(id, block_on(handle)),
+            // Under a limit, a task's join may be one that can never end.
+            _ if self.depth > 0 && self.lane.max_running.is_some() => {}
             _ => self.check_result(id, handle.join()),
         }
     }
@@ -164,14 +176,14 @@ impl Client {
         match result {
             Ok(value) => assert_eq!(value, id),
             Err(error) if error.is_panic() => assert!(error.into_panic().is::<Planned>()),
-            Err(_) => assert!(self.accepted == Expect::Either && !self.ledger.has_run(id)),
+            Err(_) => assert!(self.lane.accepted == Expect::Either && !self.ledger.has_run(id)),
         }
     }
 
     fn wait_idle(&mut self) {
         let (id, task) = self.task(Expect::Either);
-        let is_accepted = self.pool.try_execute(move || _ = task()).is_ok();
-        self.pool.wait_idle();
-        assert!(!is_accepted || self.accepted == Expect::Either || self.ledger.has_run(id));
+        let is_accepted = self.lane.submitter.try_execute(move || _ = task()).is_ok();
+        self.lane.submitter.wait_idle();
+        assert!(!is_accepted || self.lane.accepted == Expect::Either || self.ledger.has_run(id));
     }
 }

@@ -2,13 +2,15 @@
 
 mod borrowing;
 mod client;
+mod lanes;
 mod ledger;
 mod suspending;
 
 use crate::support::{Counter, for_each_seed, pick, sleep, some_time};
 use client::{Client, Planned};
 use fastrand::Rng;
-use ledger::{Expect, Ledger};
+use lanes::{Lane, any_capacity};
+use ledger::Ledger;
 use simulated_pool::machine::{MS, Samples, now};
 use simulated_pool::primitives::thread;
 use simulated_pool::{IdleStrategy, OnFull, Pool, Task};
@@ -32,21 +34,19 @@ fn every_task_has_one_outcome() {
         use Ending::*;
         let ending = pick(&mut random, [Rest, Rest, Rest, Drop, Shutdown, ShutdownNow]);
         let on_full = any_policy(&mut random);
-        let evicts = matches!(on_full, OnFull::DropOldest);
-        let may_panic = evicts || matches!(on_full, OnFull::Block | OnFull::Reject | OnFull::Spill);
         let failures = Samples::default();
-        let pool = any_pool(&mut random, on_full, failures.clone());
+        let pool = any_pool(&mut random, on_full.clone(), failures.clone());
+        let mut lanes = vec![Arc::new(Lane::new(pool.submitter(), &on_full, ending))];
+        for _ in 0..pick(&mut random, [0, 1, 4]) {
+            lanes.push(Lane::any(&pool, &mut random, ending));
+        }
         let mut client = Client {
-            pool: pool.submitter(),
+            lane: Arc::clone(&lanes[0]),
+            lanes: lanes.into(),
             ledger: Ledger::default(),
             random: random.fork(),
-            accepted: if evicts || ending == ShutdownNow {
-                Expect::Either
-            } else {
-                Expect::Run
-            },
             ending,
-            may_panic,
+            name: 0,
             depth: 0,
         };
         let clients: Vec<_> = (0..random.usize(4..=16))
@@ -100,11 +100,10 @@ fn any_size(random: &mut Rng) -> (usize, usize) {
 
 fn any_pool(random: &mut Rng, on_full: OnFull, failures: Samples) -> Pool {
     let (core, max) = any_size(random);
-    let least_capacity = usize::from(matches!(on_full, OnFull::DropOldest));
     Pool::builder()
         .core_threads(core)
         .max_threads(max)
-        .queue_capacity(pick(random, [0, 1, 2, 7, 32, 256]).max(least_capacity))
+        .queue_capacity(any_capacity(random, &on_full))
         .keep_alive(Duration::from_nanos(pick(
             random,
             [0, MS / 50, MS, 100_000 * MS],

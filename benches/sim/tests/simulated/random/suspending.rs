@@ -29,7 +29,7 @@ impl Client {
             }
             task()
         };
-        let handle = self.pool.spawn(future).ok();
+        let handle = self.lane.submitter.spawn(future).ok();
         self.use_suspended(id, handle, self.suspended());
     }
 
@@ -39,13 +39,13 @@ impl Client {
             // Such a sleep may panic if the pool ends first.
             1 if self.suspended() == Expect::Run => {
                 let due = now() + some_time(&mut self.random, 20);
-                self.pool.sleep_until(instant_at(due)).await;
+                self.lane.submitter.sleep_until(instant_at(due)).await;
                 assert!(now() >= due, "early");
             }
             _ => {
                 let length = some_time(&mut self.random, 16);
-                if let Ok(child) = self.pool.submit_async(move || work(length)).await {
-                    assert!(child.await.is_ok() || self.accepted == Expect::Either);
+                if let Ok(child) = self.lane.submitter.submit_async(move || work(length)).await {
+                    assert!(child.await.is_ok() || self.lane.accepted == Expect::Either);
                 }
             }
         }
@@ -58,7 +58,7 @@ impl Client {
             assert!(now() >= due, "early");
             task()
         };
-        let handle = self.pool.submit_at(instant_at(due), timed).ok();
+        let handle = self.lane.submitter.submit_at(instant_at(due), timed).ok();
         self.use_suspended(id, handle, self.suspended());
     }
 
@@ -80,7 +80,8 @@ impl Client {
             }
         };
         let handle = self
-            .pool
+            .lane
+            .submitter
             .submit_every(Duration::from_nanos(period), tick)
             .ok();
         self.use_suspended(id, handle, expect);

@@ -7,6 +7,7 @@ mod canaries;
 mod cycles;
 mod dead_entries;
 mod failed_starts;
+mod futures;
 mod handles;
 mod handoff;
 mod policies;
@@ -16,6 +17,7 @@ mod retirement;
 mod room;
 mod scope;
 mod shutdown;
+mod timers;
 mod waking;
 
 // In a whole pool, one mechanism's fence can hide another's missing order. So the lower layers are

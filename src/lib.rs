@@ -78,5 +78,6 @@ pub use api::exports::*;
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/guide.md")]
 #[doc = include_str!("../docs/lanes.md")]
+#[doc = include_str!("../docs/futures.md")]
 #[doc = include_str!("../docs/migration.md")]
 struct Manual;

@@ -1,20 +1,13 @@
 //! A pool's pending timers, in order.
 
+use super::queue::{DeadlineQueue, Key};
 use crate::resumable::Suspended;
 use crate::sched::refusal::RejectReason;
 use crate::sched::{Bell, Executor, Hold};
 use crate::sys::{CachePadded, Instant, MODELLED, Mutex, Relaxed, lock, unmodelled};
-use std::collections::BTreeMap;
 use std::mem;
 use std::sync::{Arc, Weak};
 use std::task::Waker;
-
-/// Names a timer. Those with one deadline fire in the order in which they were set.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Key {
-    pub(super) deadline: Instant,
-    number: u64,
-}
 
 /// Waking, cancelling or dropping one may run user code, so none of that happens under the lock.
 pub(super) enum Timer {
@@ -64,7 +57,7 @@ pub(super) enum Phase {
 }
 
 struct Pending {
-    timers: BTreeMap<Key, Timer>,
+    timers: DeadlineQueue<Timer>,
     /// A copy of the pool's alarm.
     due: Instant,
     last_fired: Key,
@@ -87,7 +80,7 @@ impl Clock {
             hold: Arc::downgrade(&hold),
             keys: unmodelled::AtomicU64::new(1),
             pending: CachePadded::new(Mutex::new(Pending {
-                timers: BTreeMap::new(),
+                timers: DeadlineQueue::new(),
                 due: Instant::NEVER,
                 last_fired: Key::default(),
                 phase: Phase::Running,
@@ -159,7 +152,7 @@ impl Clock {
     /// Has a sleep wake `watcher`, if it is still pending.
     pub(super) fn watch(&self, key: Key, mut watcher: Timer) -> Status {
         let mut pending = lock(&self.pending);
-        let status = if let Some(timer) = pending.timers.get_mut(&key) {
+        let status = if let Some(timer) = pending.timers.get_mut(key) {
             mem::swap(timer, &mut watcher);
             Status::Pending
         } else if key <= pending.last_fired {
@@ -173,17 +166,15 @@ impl Clock {
     }
 
     pub(super) fn remove(&self, key: Key) -> Option<Timer> {
-        self.edit(|pending| pending.timers.remove(&key))
+        self.edit(|pending| pending.timers.remove(key))
     }
 
     pub(super) fn drain(&self) {
         let periodic = self.edit(|pending| {
             pending.phase = pending.phase.max(Phase::Draining);
-            let (periodic, others) = mem::take(&mut pending.timers)
-                .into_iter()
-                .partition(|(_, timer)| matches!(timer, Timer::Periodic(_)));
-            pending.timers = others;
-            periodic
+            pending
+                .timers
+                .remove_all(|timer| matches!(timer, Timer::Periodic(_)))
         });
         self.cancel_all(periodic);
         self.executor.ensure_worker_for_alarm();
@@ -192,25 +183,22 @@ impl Clock {
     pub(super) fn stop(&self) {
         let all = self.edit(|pending| {
             pending.phase = Phase::Stopped;
-            mem::take(&mut pending.timers)
+            pending.timers.remove_all(|_| true)
         });
         self.cancel_all(all);
     }
 
-    fn cancel_all(&self, timers: BTreeMap<Key, Timer>) {
-        for timer in timers.into_values() {
+    fn cancel_all(&self, timers: Vec<Timer>) {
+        for timer in timers {
             self.executor.panics().contain(|| timer.cancel());
         }
     }
 
     fn take_due(&self, time: Instant) -> Option<Timer> {
         self.edit(|pending| {
-            let first = pending.timers.first_entry()?;
-            if first.key().deadline > time {
-                return None;
-            }
-            pending.last_fired = pending.last_fired.max(*first.key());
-            Some(first.remove())
+            let key = pending.timers.first().filter(|key| key.deadline <= time)?;
+            pending.last_fired = pending.last_fired.max(key);
+            pending.timers.remove(key)
         })
     }
 
@@ -218,8 +206,8 @@ impl Clock {
     fn edit<T>(&self, edit: impl FnOnce(&mut Pending) -> T) -> T {
         let mut pending = lock(&self.pending);
         let edited = edit(&mut pending);
-        let first = pending.timers.first_key_value();
-        let due = first.map_or(Instant::NEVER, |(key, _)| key.deadline);
+        let first = pending.timers.first();
+        let due = first.map_or(Instant::NEVER, |key| key.deadline);
         let before = mem::replace(&mut pending.due, due);
         if due != before {
             self.executor.set_alarm(due);

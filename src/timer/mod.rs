@@ -6,6 +6,7 @@
 #![forbid(unsafe_code)]
 
 mod clock;
+mod queue;
 mod sleep;
 mod tasks;
 

@@ -1,6 +1,7 @@
 //! A future that is ready at a deadline.
 
-use super::clock::{Clock, Key, Status, Timer, wait_out};
+use super::clock::{Clock, Status, Timer, wait_out};
+use super::queue::Key;
 use crate::resumable;
 use crate::sys::{Instant, MODELLED};
 use std::pin::Pin;
@@ -21,13 +22,11 @@ pub(super) struct Sleep {
 impl Sleep {
     /// The timer is set at once, so that a shutdown waits for it even if it is yet to be polled.
     pub(super) fn new(clock: Arc<Clock>, deadline: Instant) -> Self {
-        let key = (!has_come(deadline)).then(|| clock.key(deadline));
-        if let Some(key) = key {
-            clock.add_sleep(key);
-        }
+        let key = clock.key(deadline);
+        clock.add_sleep(key);
         Self {
             clock,
-            key,
+            key: Some(key),
             polls_since_cancel: 0,
         }
     }
@@ -51,11 +50,6 @@ impl Sleep {
     }
 }
 
-/// In a model, a deadline comes only by the alarm.
-fn has_come(deadline: Instant) -> bool {
-    !MODELLED && deadline.has_passed()
-}
-
 impl Future for Sleep {
     type Output = ();
 
@@ -74,7 +68,8 @@ impl Future for Sleep {
                 self.key = None;
                 wait_out(key.deadline);
             }
-            _ if has_come(key.deadline) => self.unset(),
+            // In a model, a deadline comes only by the alarm.
+            _ if !MODELLED && key.deadline.has_passed() => self.unset(),
             Status::Pending => return Poll::Pending,
             Status::Cancelled => return self.poll_cancelled(cx),
         }

@@ -1,6 +1,7 @@
 //! Closures that run at a deadline, once or on a beat. Each is a future to its cell.
 
-use super::clock::{Clock, Key, Phase, Timer, wait_out};
+use super::clock::{Clock, Phase, Timer, wait_out};
+use super::queue::Key;
 use crate::resumable::{Driver, Suspended};
 use crate::sys::{Instant, MODELLED, thread};
 use std::ops::ControlFlow::{self, Break, Continue};

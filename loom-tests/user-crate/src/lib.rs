@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use handoff_pool::Submitter;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 pub fn increment(count: &AtomicUsize) {
     count.fetch_add(1, Relaxed);
@@ -24,6 +25,24 @@ pub fn count_twice(pool: &Submitter, increment: fn(&AtomicUsize)) -> usize {
     let task = pool.submit(move || increment(&shared)).unwrap();
     increment(&count);
     task.join().unwrap();
+    count.load(Relaxed)
+}
+
+/// Counts in two futures, one of which sleeps first, and once on this thread.
+pub fn count_in_futures(pool: &Submitter, increment: fn(&AtomicUsize)) -> usize {
+    let count = Arc::new(AtomicUsize::new(0));
+    let (first, second) = (Arc::clone(&count), Arc::clone(&count));
+    let sleep = pool.sleep_until(Instant::now() + Duration::from_secs(1));
+    let sleeper = pool.spawn(async move {
+        sleep.await;
+        increment(&first);
+    });
+    let follower = pool.spawn(async move {
+        sleeper.unwrap().await.unwrap();
+        increment(&second);
+    });
+    increment(&count);
+    follower.unwrap().join().unwrap();
     count.load(Relaxed)
 }
 
@@ -54,6 +73,20 @@ mod models {
     #[should_panic(expected = "wrong in a task")]
     fn a_panic_in_a_task_fails_the_model() {
         with_pool(|pool| pool.execute(|| panic!("wrong in a task")).unwrap());
+    }
+
+    #[test]
+    fn futures_and_timers_work_too() {
+        with_pool(|pool| assert_eq!(count_in_futures(pool, increment), 3));
+    }
+
+    #[test]
+    #[should_panic(expected = "an update was lost")]
+    fn a_race_with_a_timer_is_caught() {
+        with_pool(|pool| {
+            let count = count_in_futures(pool, increment_racily);
+            assert_eq!(count, 3, "an update was lost");
+        });
     }
 
     #[test]

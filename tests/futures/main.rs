@@ -6,6 +6,7 @@ mod support;
 mod clients;
 mod ending;
 mod keeping;
+mod lanes;
 mod parts;
 mod spawning;
 mod timers;

@@ -72,6 +72,9 @@ mod timer;
 mod tuning;
 
 pub use api::exports::*;
+// Only for the pool's own models.
+#[cfg(loom_footprints)]
+pub use sys::limit_stale_reads;
 
 /// The code in the README and the guides is compiled and run with the doc tests.
 #[cfg(doctest)]

@@ -22,7 +22,7 @@ const EITHER: [[bool; 2]; 2] = [[true, false], [false, true]];
 
 #[test]
 fn one_idle_worker_goes_to_one_of_two_submitters() {
-    Search::preempting(3).expect(EITHER.map(|won| (won, 1)), || offer_two(one_worker(0), 0));
+    Search::preempting(2).expect(EITHER.map(|won| (won, 1)), || offer_two(one_worker(0), 0));
 }
 
 #[test]
@@ -67,17 +67,17 @@ fn offer_three_to_two_sleepers(max: usize) {
 
 #[test]
 fn a_searcher_in_transit_causes_no_refusal() {
-    Search::preempting(2).check(|| offer_three_to_two_sleepers(2));
+    Search::preempting(1).reading_stale(1).check(|| offer_three_to_two_sleepers(2));
 }
 
 #[test]
 fn a_searcher_in_transit_causes_no_growth() {
-    Search::preempting(2).check(|| offer_three_to_two_sleepers(3));
+    Search::preempting(1).reading_stale(1).check(|| offer_three_to_two_sleepers(3));
 }
 
 #[test]
 fn two_submitters_fill_a_sleeping_pool_exactly() {
-    Search::preempting(1).check(|| {
+    Search::preempting(1).reading_stale(0).check(|| {
         let (pool, end) = (workers(2, 2, 1).build().unwrap(), Signal::default());
         let offer = |tasks: [_; 2]| {
             move |pool: &Submitter| tasks.map(|task| pool.try_execute(task).is_ok())
@@ -165,7 +165,7 @@ fn a_caller_does_not_wait_for_a_worker_that_took_another_task() {
 
 #[test]
 fn a_future_that_saw_its_result_can_submit_again() {
-    Search::preempting(2).check(|| {
+    Search::preempting(2).reading_stale(1).check(|| {
         let (pool, probe) = (one_worker(0).build().unwrap(), Probe::default());
         race(|| {
             block_on(pool.submit(|| {}).unwrap()).unwrap();

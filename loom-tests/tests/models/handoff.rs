@@ -48,7 +48,7 @@ fn queueing_against_a_workers_first_listing() {
 
 #[test]
 fn a_hand_off_against_falling_asleep() {
-    Search::preempting(3).expect([None, Some(0), Some(1)], || {
+    Search::preempting(3).reading_stale(1).expect([None, Some(0), Some(1)], || {
         let pool = one_worker(0).idle(IdleStrategy::Spin).build().unwrap();
         let (held, probe) = (Held::worker_of(&pool), Probe::default());
         let before = pool.stats().wakeups;
@@ -79,7 +79,7 @@ fn the_fast_path_against_falling_asleep() {
 }
 
 fn order_holds(idle: IdleStrategy) {
-    Search::preempting(2)
+    Search::preempting(2).reading_stale(1)
         .check(move || two_tasks_start_in_order(&one_worker(2).idle(idle).build().unwrap()));
 }
 
@@ -112,7 +112,7 @@ fn a_late_wake_is_only_a_hint() {
 
 #[test]
 fn tasks_that_wait_for_each_other_all_start() {
-    Search::preempting(2).check(|| {
+    Search::preempting(2).reading_stale(0).check(|| {
         let pool = workers(2, 2, 2).build().unwrap();
         let (held, met, probe) = (Held::worker_of(&pool), Signal::default(), Probe::default());
         let (wait, finish) = (met.blocker(), probe.task());

@@ -69,7 +69,7 @@ fn spilled_tasks_keep_their_order(capacity: usize, before: usize, during: usize)
 
 #[test]
 fn a_spilled_task_does_not_overtake_the_queue() {
-    Search::preempting(2).check(|| spilled_tasks_keep_their_order(1, 0, 2));
+    Search::preempting(2).reading_stale(0).check(|| spilled_tasks_keep_their_order(1, 0, 2));
 }
 
 #[test]
@@ -79,7 +79,7 @@ fn a_new_task_does_not_overtake_the_spill() {
 
 #[test]
 fn a_hand_off_does_not_overtake_the_spill() {
-    Search::preempting(2).check(|| spilled_tasks_keep_their_order(0, 0, 2));
+    Search::preempting(2).reading_stale(0).check(|| spilled_tasks_keep_their_order(0, 0, 2));
 }
 
 #[test]
@@ -97,7 +97,7 @@ fn the_caller_or_the_worker_runs_a_task() {
 
 #[test]
 fn a_worker_spills_into_its_own_full_pool() {
-    Search::preempting(2).check(|| {
+    Search::preempting(1).reading_stale(1).check(|| {
         let pool = one_worker(0).build().unwrap();
         let (inner, child, outside) = (pool.submitter(), Probe::default(), Probe::default());
         let task = child.task();

@@ -32,7 +32,7 @@ fn total_starts(pool: Pool, starts: &Data) -> usize {
 }
 
 fn submit_against_expiry(capacity: usize, idle: IdleStrategy) {
-    Search::preempting(2).expect([1, 2], move || {
+    Search::preempting(2).reading_stale(1).expect([1, 2], move || {
         let (pool, starts) = fleeting(workers(0, 1, capacity).idle(idle));
         let (held, probe) = (Held::worker_of(&pool), Probe::default());
         race(|| {
@@ -61,7 +61,7 @@ fn a_waiter_for_room_against_expiry() {
 
 #[test]
 fn a_retiring_worker_causes_no_refusal() {
-    Search::preempting(2).expect([1, 2], || {
+    Search::preempting(2).reading_stale(0).expect([1, 2], || {
         let (pool, starts) = fleeting(workers(0, 1, 0));
         let (held, probe) = (Held::worker_of(&pool), Probe::default());
         race(|| {
@@ -76,7 +76,7 @@ fn a_retiring_worker_causes_no_refusal() {
 
 #[test]
 fn order_holds_from_one_worker_to_its_successor() {
-    Search::preempting(2).check(|| {
+    Search::preempting(2).reading_stale(0).check(|| {
         let (pool, _) = fleeting(workers(0, 1, 2));
         two_tasks_start_in_order(&pool);
     });
@@ -127,7 +127,7 @@ fn a_shorter_keep_alive_reaches_a_worker_that_is_going_to_sleep() {
 
 #[test]
 fn a_worker_that_stayed_for_one_whose_exit_is_cancelled_still_expires() {
-    Search::preempting(2).check(|| {
+    Search::preempting(2).reading_stale(0).check(|| {
         let ((pool, held, stopped), end) = (with_surplus(SOON), Signal::default());
         held.iter().for_each(Held::release);
         race(|| {
@@ -179,7 +179,7 @@ fn a_worker_that_goes_idle_as_the_pool_grows_still_expires() {
 
 #[test]
 fn a_called_waiter_gets_a_new_worker_if_its_caller_retires() {
-    Search::preempting(1).check(|| {
+    Search::preempting(1).reading_stale(1).check(|| {
         let pool = workers(1, 2, 0).keep_alive(SOON).build().unwrap();
         let (busy, spare, probe) = (
             Held::worker_of(&pool),

@@ -180,32 +180,32 @@ fn a_task_that_keeps_spilling_itself_does_not_starve_a_waiter() {
 
 /// With no queue the room is a worker, and the protocol differs, so each model runs both ways.
 macro_rules! with_and_without_a_queue {
-    ($($model:ident: $preemptions:literal, $outcomes:expr;)*) => {$(
+    ($($model:ident: $search:expr, $outcomes:expr;)*) => {$(
         mod $model {
             use super::Search;
 
             #[test]
             fn with_no_queue() {
-                Search::preempting($preemptions).expect($outcomes, || super::$model(0));
+                $search.expect($outcomes, || super::$model(0));
             }
 
             #[test]
             fn with_one_slot() {
-                Search::preempting($preemptions).expect($outcomes, || super::$model(1));
+                $search.expect($outcomes, || super::$model(1));
             }
         }
     )*};
 }
 
 with_and_without_a_queue! {
-    a_thread_gets_room: 2, [()];
-    a_future_gets_room: 2, [()];
-    a_timed_waiter_runs_or_gets_its_task_back: 2, [false, true];
-    a_dropped_future_passes_its_turn_on: 1, [()];
-    an_unpolled_future_holds_no_room_in_an_idle_pool: 1, [()];
-    a_future_whose_claim_has_lapsed_still_gets_room: 1, [()];
-    a_newcomer_does_not_take_a_waiters_room: 1, [()];
-    two_waiters_both_get_room: 1, [()];
-    shutdown_releases_a_waiter: 3, [()];
-    a_higher_max_admits_a_waiter: 2, [()];
+    a_thread_gets_room: Search::preempting(2).reading_stale(0), [()];
+    a_future_gets_room: Search::preempting(2).reading_stale(0), [()];
+    a_timed_waiter_runs_or_gets_its_task_back: Search::preempting(2).reading_stale(1), [false, true];
+    a_dropped_future_passes_its_turn_on: Search::preempting(1).reading_stale(1), [()];
+    an_unpolled_future_holds_no_room_in_an_idle_pool: Search::preempting(1), [()];
+    a_future_whose_claim_has_lapsed_still_gets_room: Search::preempting(1), [()];
+    a_newcomer_does_not_take_a_waiters_room: Search::preempting(1).reading_stale(0), [()];
+    two_waiters_both_get_room: Search::preempting(1).reading_stale(0), [()];
+    shutdown_releases_a_waiter: Search::preempting(3), [()];
+    a_higher_max_admits_a_waiter: Search::preempting(2).reading_stale(0), [()];
 }

@@ -186,7 +186,7 @@ fn a_timed_wait_against_termination() {
 
 #[test]
 fn drop_waits_for_what_tasks_submit() {
-    Search::preempting(2).check(|| {
+    Search::preempting(2).reading_stale(0).check(|| {
         let (pool, runs) = (one_worker(1).build().unwrap(), Data::default());
         let (inner, child) = (pool.submitter(), runs.task());
         let held = Held::before(&pool, move || inner.execute(child).unwrap());

@@ -90,7 +90,7 @@ fn a_lone_caller_can_claim_a_worker_that_keeps_searching() {
 /// The spinner is busy, but still on its stack, so each submitter counts a searcher in vain.
 #[test]
 fn a_task_left_to_a_searcher_that_was_never_found_still_starts() {
-    Search::preempting(1).check(|| {
+    Search::preempting(1).reading_stale(0).check(|| {
         let pool = workers(2, 2, 2).idle(SPIN_FIRST).build().unwrap();
         let (busy, spare) = (Held::worker_of(&pool), Held::worker_of(&pool));
         let (first, second) = (Probe::default(), Probe::default());

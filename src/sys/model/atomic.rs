@@ -7,7 +7,7 @@
 //!
 //! That makes a search several times larger, so only the pool's own models turn it on.
 
-use super::{has_failed, per_thread};
+use super::{has_failed, per_thread, stale_reads};
 use loom::sync::{Condvar, atomic as modelled};
 use loom::thread::{self, ThreadId};
 use std::sync::Mutex;
@@ -96,7 +96,11 @@ macro_rules! atomic {
                 if has_failed() {
                     return self.latest.load(order);
                 }
-                self.footprints.around_load(|| self.modelled.load(order))
+                let value = self.footprints.around_load(|| self.modelled.load(order));
+                if value != self.latest.load(Ordering::Relaxed) {
+                    stale_reads::count();
+                }
+                value
             }
 
             pub(crate) fn store(&self, value: $value, order: Ordering) {

@@ -7,6 +7,7 @@
 mod atomic;
 mod locks;
 mod queue;
+pub(super) mod stale_reads;
 
 use super::{Instant, Payload};
 use std::cell::Cell;

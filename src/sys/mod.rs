@@ -16,9 +16,12 @@ pub(crate) use backend::{
     Mutex, Parker, UnsafeCell, catch_panic, fence, fence_after_rmw, has_ended,
     has_failed as model_has_failed, parallelism, per_thread, thread,
 };
+#[cfg(all(loom, feature = "loom"))]
+pub(crate) use backend::CachePadded;
 #[cfg(loom_footprints)]
 pub use backend::stale_reads::limit_stale_reads;
 pub(crate) use cpus::{CpuSet, Placement, current_cpu};
+#[cfg(not(all(loom, feature = "loom")))]
 pub(crate) use crossbeam_utils::CachePadded;
 pub(crate) use instant::Instant;
 pub(crate) use loader_lock::holds_loader_lock;

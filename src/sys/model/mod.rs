@@ -83,6 +83,36 @@ impl Backoff {
     }
 }
 
+/// On the heap, because a pool is built on the stack and loom gives a thread only 32 KiB.
+#[derive(Default)]
+pub(crate) struct CachePadded<T>(Box<T>);
+
+impl<T> CachePadded<T> {
+    pub(crate) fn new(value: T) -> Self {
+        Self(Box::new(value))
+    }
+}
+
+impl<T> From<T> for CachePadded<T> {
+    fn from(value: T) -> Self {
+        Self::new(value)
+    }
+}
+
+impl<T> std::ops::Deref for CachePadded<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.0
+    }
+}
+
+impl<T> std::ops::DerefMut for CachePadded<T> {
+    fn deref_mut(&mut self) -> &mut T {
+        &mut self.0
+    }
+}
+
 /// A cell whose every access loom checks for a race.
 pub(crate) struct UnsafeCell<T>(std::cell::UnsafeCell<T>, loom::cell::UnsafeCell<()>);
 

@@ -30,10 +30,8 @@ impl Executor {
 
     /// Wakes the lane's waiters after a change to the pool: a shutdown, or a resize.
     pub(crate) fn call_waiters(&self) {
-        if self.control().is_running() {
-            vacancy::room_made(self.target());
-        } else {
-            self.inlet().room.call(usize::MAX, self.panics());
+        if self.inlet().room.has_sleepers() {
+            vacancy::call_or_release(self.target());
         }
     }
 

@@ -60,6 +60,17 @@ pub(super) fn room_made(target: Target<'_>) {
     }
 }
 
+/// Wakes the waiters that there is room for, or all of them after a shutdown.
+pub(super) fn call_or_release(target: Target<'_>) {
+    // Guard G20: `target.pool.control.load().is_running()`.
+    if target.pool.control.load().is_running() {
+        call_waiters(target, 0);
+    } else {
+        let panics = &target.pool.settings.hooks.panics;
+        target.inlet().room.call(usize::MAX, panics);
+    }
+}
+
 /// For a worker that has found the lane's queue empty. It can't be claimed while it runs wakers, so
 /// if there is no queue, it offers to take a task past the capacity. Says whether it did.
 #[cold]
@@ -86,6 +97,7 @@ pub(super) fn call_waiters(target: Target<'_>, offering: usize) {
     let (pool, inlet) = (target.pool, target.inlet());
     let room = room_up_to(target, inlet.room.claims() + inlet.room.sleepers()) + offering;
     inlet.room.call(room, &pool.settings.hooks.panics);
+    // Guard G21.
     if inlet.queue.is_empty() && (offering > 0 || has_idle_worker(target)) && inlet.room.note_idle()
     {
         revisit_later(target);
@@ -113,6 +125,7 @@ fn revisit_later(target: Target<'_>) {
             .due
             .store((Instant::now() + PREEMPTED).0, Relaxed);
         drop(lanes);
+        // Guard G21.
         pool.idle.interrupt_all();
     }
 }
@@ -133,6 +146,7 @@ pub(super) fn revisit(pool: &Arc<Scheduler>) {
             pool,
             lane: lane.as_deref(),
         };
+        // Guard G21.
         target.inlet().room.lapse();
         call_waiters(target, target.free_permits().min(1));
     }

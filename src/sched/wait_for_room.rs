@@ -45,6 +45,7 @@ impl<'a> InLine<'a> {
 
     fn answer_call(&self, task: Task) -> Admission {
         // The offer is looked at first: once it is withdrawn, its worker can be claimed.
+        // Guard G22.
         if self.ticket.take_offer() {
             return submit::enqueue(self.target, task, Limit::None);
         }
@@ -74,8 +75,9 @@ impl<'a> InLine<'a> {
 impl Drop for InLine<'_> {
     fn drop(&mut self) {
         let unwoken = self.ticket.leave();
+        // Guard G20. After a shutdown, the call that it got may have been meant for another.
         if self.target.inlet().room.is_in_use() {
-            vacancy::call_waiters(self.target, 0);
+            vacancy::call_or_release(self.target);
         }
         drop(unwoken);
     }
@@ -202,6 +204,7 @@ fn begin_endless_wait(target: Target<'_>) -> Result<Option<Wait>, MightDeadlock>
 pub(super) fn spill(target: Target<'_>, task: Task) -> Admission {
     submit::enqueue(target, task, Limit::None)?;
     let inlet = target.inlet();
+    // Guard G22.
     if inlet.room.has_sleepers() {
         inlet
             .room

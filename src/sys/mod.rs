@@ -11,15 +11,15 @@ mod loader_lock;
 #[cfg_attr(not(all(loom, feature = "loom")), path = "native/mod.rs")]
 mod backend;
 
+#[cfg(all(loom, feature = "loom"))]
+pub(crate) use backend::CachePadded;
+#[cfg(loom_footprints)]
+pub use backend::stale_reads::limit_stale_reads;
 pub(crate) use backend::{
     AtomicBool, AtomicU16, AtomicU32, AtomicU64, AtomicUsize, Backoff, BoundedQueue, MODELLED,
     Mutex, Parker, UnsafeCell, catch_panic, fence, fence_after_rmw, has_ended,
     has_failed as model_has_failed, parallelism, per_thread, thread,
 };
-#[cfg(all(loom, feature = "loom"))]
-pub(crate) use backend::CachePadded;
-#[cfg(loom_footprints)]
-pub use backend::stale_reads::limit_stale_reads;
 pub(crate) use cpus::{CpuSet, Placement, current_cpu};
 #[cfg(not(all(loom, feature = "loom")))]
 pub(crate) use crossbeam_utils::CachePadded;

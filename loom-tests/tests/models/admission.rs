@@ -67,12 +67,16 @@ fn offer_three_to_two_sleepers(max: usize) {
 
 #[test]
 fn a_searcher_in_transit_causes_no_refusal() {
-    Search::preempting(1).reading_stale(1).check(|| offer_three_to_two_sleepers(2));
+    Search::preempting(1)
+        .reading_stale(1)
+        .check(|| offer_three_to_two_sleepers(2));
 }
 
 #[test]
 fn a_searcher_in_transit_causes_no_growth() {
-    Search::preempting(1).reading_stale(1).check(|| offer_three_to_two_sleepers(3));
+    Search::preempting(1)
+        .reading_stale(1)
+        .check(|| offer_three_to_two_sleepers(3));
 }
 
 #[test]

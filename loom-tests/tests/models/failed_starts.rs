@@ -31,7 +31,9 @@ fn two_submits(capacity: usize, failing: Range<usize>) -> usize {
 
 #[test]
 fn a_failed_start_against_a_push() {
-    Search::preempting(2).reading_stale(1).expect([1, 2], || two_submits(1, 0..1));
+    Search::preempting(2)
+        .reading_stale(1)
+        .expect([1, 2], || two_submits(1, 0..1));
 }
 
 #[test]

@@ -48,17 +48,19 @@ fn queueing_against_a_workers_first_listing() {
 
 #[test]
 fn a_hand_off_against_falling_asleep() {
-    Search::preempting(3).reading_stale(1).expect([None, Some(0), Some(1)], || {
-        let pool = one_worker(0).idle(IdleStrategy::Spin).build().unwrap();
-        let (held, probe) = (Held::worker_of(&pool), Probe::default());
-        let before = pool.stats().wakeups;
-        race(|| {
-            held.release();
-            pool.try_handoff(probe.task()).ok()?;
-            probe.wait();
-            Some(pool.stats().wakeups - before)
-        })
-    });
+    Search::preempting(3)
+        .reading_stale(1)
+        .expect([None, Some(0), Some(1)], || {
+            let pool = one_worker(0).idle(IdleStrategy::Spin).build().unwrap();
+            let (held, probe) = (Held::worker_of(&pool), Probe::default());
+            let before = pool.stats().wakeups;
+            race(|| {
+                held.release();
+                pool.try_handoff(probe.task()).ok()?;
+                probe.wait();
+                Some(pool.stats().wakeups - before)
+            })
+        });
 }
 
 #[test]
@@ -79,7 +81,8 @@ fn the_fast_path_against_falling_asleep() {
 }
 
 fn order_holds(idle: IdleStrategy) {
-    Search::preempting(2).reading_stale(1)
+    Search::preempting(2)
+        .reading_stale(1)
         .check(move || two_tasks_start_in_order(&one_worker(2).idle(idle).build().unwrap()));
 }
 

@@ -69,7 +69,9 @@ fn spilled_tasks_keep_their_order(capacity: usize, before: usize, during: usize)
 
 #[test]
 fn a_spilled_task_does_not_overtake_the_queue() {
-    Search::preempting(2).reading_stale(0).check(|| spilled_tasks_keep_their_order(1, 0, 2));
+    Search::preempting(2)
+        .reading_stale(0)
+        .check(|| spilled_tasks_keep_their_order(1, 0, 2));
 }
 
 #[test]
@@ -79,7 +81,9 @@ fn a_new_task_does_not_overtake_the_spill() {
 
 #[test]
 fn a_hand_off_does_not_overtake_the_spill() {
-    Search::preempting(2).reading_stale(0).check(|| spilled_tasks_keep_their_order(0, 0, 2));
+    Search::preempting(2)
+        .reading_stale(0)
+        .check(|| spilled_tasks_keep_their_order(0, 0, 2));
 }
 
 #[test]

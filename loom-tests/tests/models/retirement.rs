@@ -32,16 +32,18 @@ fn total_starts(pool: Pool, starts: &Data) -> usize {
 }
 
 fn submit_against_expiry(capacity: usize, idle: IdleStrategy) {
-    Search::preempting(2).reading_stale(1).expect([1, 2], move || {
-        let (pool, starts) = fleeting(workers(0, 1, capacity).idle(idle));
-        let (held, probe) = (Held::worker_of(&pool), Probe::default());
-        race(|| {
-            held.release();
-            pool.execute(probe.task()).unwrap();
-            probe.wait();
+    Search::preempting(2)
+        .reading_stale(1)
+        .expect([1, 2], move || {
+            let (pool, starts) = fleeting(workers(0, 1, capacity).idle(idle));
+            let (held, probe) = (Held::worker_of(&pool), Probe::default());
+            race(|| {
+                held.release();
+                pool.execute(probe.task()).unwrap();
+                probe.wait();
+            });
+            total_starts(pool, &starts)
         });
-        total_starts(pool, &starts)
-    });
 }
 
 #[test]

@@ -7,6 +7,7 @@ use crate::support::{
 use modelled_pool::{Pool, RejectReason, Submitter};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::task::Context;
 
 /// A pool of one with no room left.
 fn full(capacity: usize) -> (Pool, Held) {
@@ -71,6 +72,22 @@ fn an_unpolled_future_holds_no_room_in_an_idle_pool(capacity: usize) {
         probe.wait();
     });
     assert_whole(&pool);
+}
+
+/// The futures have a call for all the room that there will be.
+fn a_waiter_behind_unpolled_futures_is_called_in_the_end(capacity: usize) {
+    let ((pool, held), probe) = (full(capacity), Probe::default());
+    let forget = |_| {
+        let mut future = Box::pin(pool.execute_async(|| unreachable!("it is never polled again")));
+        assert!(poll_once(future.as_mut()).is_pending());
+        future
+    };
+    let _forgotten = Vec::from_iter((0..=capacity).map(forget));
+    race(|| {
+        held.release();
+        block_on(pool.execute_async(probe.task())).unwrap();
+        probe.wait();
+    });
 }
 
 fn a_future_whose_claim_has_lapsed_still_gets_room(capacity: usize) {
@@ -150,6 +167,31 @@ fn a_pop_admits_a_waiter_although_its_task_blocks() {
     });
 }
 
+/// The thread is the older waiter, but may join the line only after the shutdown has counted it.
+#[test]
+fn shutdown_releases_a_waiter_behind_a_latecomer() {
+    Search::preempting(3).reading_stale(0).check(|| {
+        let (pool, held) = full(0);
+        let mut behind = Box::pin(pool.execute_async(|| {}));
+        let woken = Signal::default();
+        let latecomer = race(|| {
+            let latecomer = beside(&pool, |pool| pool.execute(|| {}).is_err());
+            wait_until_others_block();
+            assert!(
+                behind
+                    .as_mut()
+                    .poll(&mut Context::from_waker(&woken.waker()))
+                    .is_pending()
+            );
+            pool.shutdown();
+            latecomer
+        });
+        assert!(latecomer.join().unwrap());
+        woken.wait();
+        held.release();
+    });
+}
+
 #[test]
 fn a_task_that_keeps_spilling_itself_does_not_starve_a_waiter() {
     fn resubmit(pool: Submitter, is_admitted: Arc<AtomicBool>, rounds: usize) {
@@ -203,6 +245,7 @@ with_and_without_a_queue! {
     a_timed_waiter_runs_or_gets_its_task_back: Search::preempting(2).reading_stale(1), [false, true];
     a_dropped_future_passes_its_turn_on: Search::preempting(1).reading_stale(1), [()];
     an_unpolled_future_holds_no_room_in_an_idle_pool: Search::preempting(1), [()];
+    a_waiter_behind_unpolled_futures_is_called_in_the_end: Search::preempting(1).reading_stale(1), [()];
     a_future_whose_claim_has_lapsed_still_gets_room: Search::preempting(1), [()];
     a_newcomer_does_not_take_a_waiters_room: Search::preempting(1).reading_stale(0), [()];
     two_waiters_both_get_room: Search::preempting(1).reading_stale(0), [()];

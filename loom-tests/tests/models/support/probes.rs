@@ -79,6 +79,11 @@ impl Signal {
         self.0.wait(true);
     }
 
+    /// A waker that raises the flag.
+    pub fn waker(&self) -> Waker {
+        Waker::from(Arc::clone(&self.0))
+    }
+
     /// A task that blocks its worker until the flag is raised.
     pub fn blocker(&self) -> impl FnOnce() + Send + use<> {
         let signal = self.clone();

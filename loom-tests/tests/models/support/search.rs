@@ -19,7 +19,10 @@ thread_local! {
 }
 
 impl Search {
-    pub const EXHAUSTIVE: Self = Self { preemptions: None, stale_reads: None };
+    pub const EXHAUSTIVE: Self = Self {
+        preemptions: None,
+        stale_reads: None,
+    };
 
     /// Every schedule with up to this many pre-emptions, or `LOOM_MAX_PREEMPTIONS` if that is more.
     pub fn preempting(times: usize) -> Self {
@@ -32,7 +35,10 @@ impl Search {
     /// Only those in which up to this many loads return an old value. `LOOM_MAX_PREEMPTIONS` lifts that.
     pub fn reading_stale(self, times: usize) -> Self {
         let is_deepened = loom::model::Builder::new().preemption_bound.is_some();
-        Self { stale_reads: (!is_deepened).then_some(times), ..self }
+        Self {
+            stale_reads: (!is_deepened).then_some(times),
+            ..self
+        }
     }
 
     pub fn check(self, model: impl Fn() + Send + Sync + 'static) {

@@ -16,4 +16,4 @@ skipped=(
     --skip waiters_are_polled_and_dropped_in_any_order
 )
 cargo test --no-fail-fast --target-dir target/arm --target aarch64-unknown-linux-gnu \
-    -p handoff-pool --test pool --test fork --test futures --test stress --test faults -- "${skipped[@]}"
+    -p handoff-pool --test pool --test fork --test futures --test lanes --test stress --test faults -- "${skipped[@]}"

@@ -3,7 +3,7 @@ source .ci/conda.sh
 
 export RUSTC_BOOTSTRAP=1
 host=$(rustc -vV | sed -n 's/^host: //p')
-tests=(-p handoff-pool --target "$host" --test pool --test stress)
+tests=(-p handoff-pool --target "$host" --test pool --test fork --test futures --test lanes --test stress)
 
 ASAN_OPTIONS=detect_leaks=1 RUSTFLAGS=-Zsanitizer=address cargo test --target-dir target/asan "${tests[@]}"
 

@@ -25,4 +25,4 @@ C
 export WINEPREFIX=$out/wine WINEPATH=$out WINEDEBUG=-all WINEDLLOVERRIDES="mscoree,mshtml="
 export CARGO_TARGET_X86_64_PC_WINDOWS_GNU_RUNNER=wine
 RUSTFLAGS="-L $out" cargo test -Zbuild-std --no-fail-fast --target-dir "$out" --target $target \
-    -p handoff-pool --test pool --test fork --test futures --test stress --test faults
+    -p handoff-pool --test pool --test fork --test futures --test lanes --test stress --test faults

@@ -17,6 +17,7 @@ jobs:
       - uses: mamba-org/setup-micromamba@v2
       - run: rustup component add clippy rustfmt rust-src
       - run: bash .ci/run
+      - run: bash .ci/run other-systems
 
   platforms:
     strategy:

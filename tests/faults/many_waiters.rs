@@ -1,5 +1,6 @@
 //! Thousands of futures that wait for room, and are neglected or dropped.
 
+use std::cell::Cell;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::task::Waker;
@@ -64,26 +65,31 @@ fn a_waiter_behind_neglected_futures_is_woken() {
     });
 }
 
+/// Goes by the median, because an executor that loses its CPU for a while looks like one that has
+/// stopped polling, and the pool then rightly wakes many more waiters.
 #[test]
 fn admitting_a_waiter_takes_a_few_polls_however_many_wait() {
     watched(|| {
         for capacity in CAPACITIES {
-            let ((pool, gate), polls) = (full_pool(capacity), AtomicUsize::new(0));
-            let (count, polls) = (1_000, &polls);
-            // Long enough for every waiter that was woken to be polled meanwhile.
-            let task = || thread::sleep(Duration::from_micros(200));
+            let (pool, gate) = busy(fixed(1, capacity));
+            assert_eq!(fill(&pool, &gate), capacity);
+            // Long enough for the waiters that were woken to be polled meanwhile.
+            let task = || thread::sleep(Duration::from_micros(500));
+            let polls = &Cell::new(0);
             let wait = |_| {
                 let mut future = waiting(pool.execute_async(task));
                 std::future::poll_fn(move |context| {
-                    polls.fetch_add(1, SeqCst);
+                    polls.set(polls.get() + 1);
                     future.as_mut().poll(context)
                 })
             };
-            let waiters: FuturesUnordered<_> = (0..count).map(wait).collect();
+            let waiters: FuturesUnordered<_> = (0..500).map(wait).collect();
             gate.open();
-            block_on(waiters.for_each(async |sent| sent.unwrap()));
-            let polls = polls.load(SeqCst);
-            assert!(polls <= 20 * count, "{polls} polls, capacity {capacity}");
+            let polls_for_each = waiters.map(|sent| sent.map(|()| polls.take()).unwrap());
+            let mut polls_for_each: Vec<usize> = block_on(polls_for_each.collect());
+            polls_for_each.sort();
+            let median = polls_for_each[polls_for_each.len() / 2];
+            assert!(median <= 10, "{median} polls, capacity {capacity}");
         }
     });
 }

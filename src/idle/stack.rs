@@ -109,8 +109,8 @@ impl IdleStack {
             }
             let link = link_of(worker);
             let popped = head.replaced_by(link.below.load(Relaxed));
-            // Relaxed: a read-modify-write carries on the releases of the pushes below.
-            let unlinked = self.0.compare_exchange(head.0, popped, Relaxed, Relaxed);
+            // Release, to `head`: whoever misses the worker sees why it was not idle.
+            let unlinked = self.0.compare_exchange(head.0, popped, Release, Relaxed);
             if unlinked.is_err() {
                 // Submitters that retry at once all meet again, on the next worker.
                 backoff.spin();

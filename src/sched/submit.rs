@@ -217,7 +217,6 @@ fn grow(target: Target<'_>, task: Task, wanted: impl Fn(Snapshot) -> bool) -> Ad
     let overtakes = |control: Snapshot| {
         (target.is_serial() || control.workers() == 0) && !target.inlet().queue.is_empty()
     };
-    // Guard G4: `pool.accepts(control)`.
     // Guard G5: `!overtakes(control)`.
     supervise::start_on_new_worker(target, task, target.arrival_now(), |control| {
         pool.accepts(control) && wanted(control) && !overtakes(control)

@@ -67,14 +67,14 @@ fn offer_three_to_two_sleepers(max: usize) {
 
 #[test]
 fn a_searcher_in_transit_causes_no_refusal() {
-    Search::preempting(1)
+    Search::preempting(2)
         .reading_stale(1)
         .check(|| offer_three_to_two_sleepers(2));
 }
 
 #[test]
 fn a_searcher_in_transit_causes_no_growth() {
-    Search::preempting(1)
+    Search::preempting(2)
         .reading_stale(1)
         .check(|| offer_three_to_two_sleepers(3));
 }

@@ -1,7 +1,8 @@
 //! Changing the limits while workers come and go.
 
 use crate::support::{
-    Held, Probe, SOON, Search, Signal, beside, one_worker, race, wait_until_others_block, workers,
+    Held, Probe, SOON, Search, Signal, assert_whole, beside, one_worker, race,
+    wait_until_others_block, workers,
 };
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
@@ -134,5 +135,33 @@ fn a_searcher_that_must_exit_wakes_another() {
             pool.resize(1, 1).unwrap();
             probe.wait();
         });
+    });
+}
+
+#[test]
+fn a_worker_in_excess_takes_no_queued_task() {
+    Search::preempting(1).check(|| {
+        let (stopped, end) = (Signal::default(), Signal::default());
+        let hook = stopped.clone();
+        let builder = workers(2, 2, 1).on_thread_stop(move |_| hook.raise());
+        let pool = builder.build().unwrap();
+        let [busy, spare] = [Held::worker_of(&pool), Held::worker_of(&pool)];
+        pool.execute(end.blocker()).unwrap();
+        pool.resize(1, 1).unwrap();
+        race(|| {
+            spare.release();
+            stopped.wait();
+        });
+        end.raise();
+        busy.release();
+    });
+}
+
+#[test]
+fn a_searcher_that_exits_is_uncounted() {
+    Search::preempting(1).reading_stale(1).check(|| {
+        let pool = workers(2, 2, 1).build().unwrap();
+        race(|| pool.resize(1, 1).unwrap());
+        assert_whole(&pool);
     });
 }

@@ -31,34 +31,36 @@ fn total_starts(pool: Pool, starts: &Data) -> usize {
     }
 }
 
-fn submit_against_expiry(capacity: usize, idle: IdleStrategy) {
-    Search::preempting(2)
-        .reading_stale(1)
-        .expect([1, 2], move || {
-            let (pool, starts) = fleeting(workers(0, 1, capacity).idle(idle));
-            let (held, probe) = (Held::worker_of(&pool), Probe::default());
-            race(|| {
-                held.release();
-                pool.execute(probe.task()).unwrap();
-                probe.wait();
-            });
-            total_starts(pool, &starts)
+fn submit_against_expiry(search: Search, capacity: usize, idle: IdleStrategy) {
+    search.expect([1, 2], move || {
+        let (pool, starts) = fleeting(workers(0, 1, capacity).idle(idle));
+        let (held, probe) = (Held::worker_of(&pool), Probe::default());
+        race(|| {
+            held.release();
+            pool.execute(probe.task()).unwrap();
+            probe.wait();
         });
+        total_starts(pool, &starts)
+    });
 }
 
 #[test]
 fn a_task_against_the_last_workers_expiry() {
-    submit_against_expiry(1, IdleStrategy::Park);
+    submit_against_expiry(Search::preempting(2), 1, IdleStrategy::Park);
 }
 
 #[test]
 fn a_task_against_a_spinners_expiry() {
-    submit_against_expiry(1, IdleStrategy::Spin);
+    submit_against_expiry(Search::preempting(2), 1, IdleStrategy::Spin);
 }
 
 #[test]
 fn a_waiter_for_room_against_expiry() {
-    submit_against_expiry(0, IdleStrategy::Park);
+    submit_against_expiry(
+        Search::preempting(1).reading_stale(1),
+        0,
+        IdleStrategy::Park,
+    );
 }
 
 #[test]

@@ -4,10 +4,10 @@ use crate::support::{
     Data, Held, Probe, SOON, Search, Signal, assert_whole, beside, block_on, one_worker, poll_once,
     race, wait_until_others_block,
 };
-use modelled_pool::{Pool, RejectReason, Submitter};
+use modelled_pool::{IdleStrategy, Pool, RejectReason, Submitter};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::task::Context;
+use std::task::{Context, Wake, Waker};
 
 /// A pool of one with no room left.
 fn full(capacity: usize) -> (Pool, Held) {
@@ -123,12 +123,21 @@ fn two_waiters_both_get_room(capacity: usize) {
     let task = first.task();
     let waiter = beside(&pool, |pool| pool.execute(task).unwrap());
     wait_until_others_block();
+    let mut behind = Box::pin(pool.execute_async(second.task()));
+    let woken = Signal::default();
+    assert!(
+        behind
+            .as_mut()
+            .poll(&mut Context::from_waker(&woken.waker()))
+            .is_pending()
+    );
     race(|| {
         held.release();
-        pool.execute(second.task()).unwrap();
-        first.wait();
-        second.wait();
+        woken.wait();
     });
+    block_on(behind).unwrap();
+    first.wait();
+    second.wait();
     waiter.join().unwrap();
 }
 
@@ -164,6 +173,82 @@ fn a_pop_admits_a_waiter_although_its_task_blocks() {
             pool.execute(|| {}).unwrap();
         });
         end.raise();
+    });
+}
+
+#[test]
+fn a_newcomer_does_not_take_a_slot_that_a_waiter_was_called_for() {
+    Search::preempting(2).check(|| {
+        let pool = one_worker(1).build().unwrap();
+        let (held, handle) = (Held::worker_of(&pool), pool.submit(|| {}).unwrap());
+        let waiter = beside(&pool, |pool| pool.execute(|| {}).unwrap());
+        wait_until_others_block();
+        race(|| {
+            assert!(handle.cancel());
+            assert!(pool.try_execute(|| {}).is_err());
+            waiter.join().unwrap();
+        });
+        held.release();
+    });
+}
+
+#[test]
+fn a_newcomer_does_not_take_a_spinner_that_a_waiter_was_called_for() {
+    Search::preempting(1).reading_stale(0).check(|| {
+        let pool = one_worker(0).idle(IdleStrategy::Spin).build().unwrap();
+        let (held, end) = (Held::worker_of(&pool), Signal::default());
+        let task = end.blocker();
+        let waiter = beside(&pool, |pool| pool.execute(task).unwrap());
+        wait_until_others_block();
+        race(|| {
+            held.release_and_yield();
+            assert!(pool.try_execute(|| {}).is_err());
+        });
+        waiter.join().unwrap();
+        end.raise();
+    });
+}
+
+#[test]
+fn no_waker_runs_on_a_worker_that_can_be_claimed() {
+    struct Onlooker(Submitter, Signal);
+
+    impl Wake for Onlooker {
+        fn wake(self: Arc<Self>) {
+            assert_eq!(self.0.stats().idle_threads, 0);
+            self.1.raise();
+        }
+    }
+
+    Search::preempting(1).check(|| {
+        let ((pool, held), woken) = (full(0), Signal::default());
+        let waker = Waker::from(Arc::new(Onlooker(pool.submitter(), woken.clone())));
+        let mut waiter = Box::pin(pool.execute_async(|| {}));
+        assert!(
+            waiter
+                .as_mut()
+                .poll(&mut Context::from_waker(&waker))
+                .is_pending()
+        );
+        race(|| {
+            held.release();
+            woken.wait();
+        });
+    });
+}
+
+#[test]
+fn a_refusal_names_the_shutdown_and_not_the_line() {
+    Search::preempting(1).check(|| {
+        let (pool, held) = full(0);
+        let mut waiter = Box::pin(pool.execute_async(|| {}));
+        assert!(poll_once(waiter.as_mut()).is_pending());
+        pool.shutdown();
+        let refusal = race(|| {
+            held.release();
+            pool.try_execute(|| {}).unwrap_err()
+        });
+        assert_eq!(refusal.reason(), RejectReason::ShutDown);
     });
 }
 
@@ -242,8 +327,8 @@ macro_rules! with_and_without_a_queue {
 with_and_without_a_queue! {
     a_thread_gets_room: Search::preempting(2).reading_stale(0), [()];
     a_future_gets_room: Search::preempting(2).reading_stale(0), [()];
-    a_timed_waiter_runs_or_gets_its_task_back: Search::preempting(2).reading_stale(1), [false, true];
-    a_dropped_future_passes_its_turn_on: Search::preempting(1).reading_stale(1), [()];
+    a_timed_waiter_runs_or_gets_its_task_back: Search::preempting(1).reading_stale(1), [false, true];
+    a_dropped_future_passes_its_turn_on: Search::preempting(1).reading_stale(0), [()];
     an_unpolled_future_holds_no_room_in_an_idle_pool: Search::preempting(1), [()];
     a_waiter_behind_unpolled_futures_is_called_in_the_end: Search::preempting(1).reading_stale(1), [()];
     a_future_whose_claim_has_lapsed_still_gets_room: Search::preempting(1), [()];

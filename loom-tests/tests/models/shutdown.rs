@@ -4,6 +4,7 @@ use crate::support::{
     Data, Held, SOON, Search, Signal, beside, block_on, one_worker, race, workers,
 };
 use modelled_pool::{Builder, IdleStrategy, OnFull, Pool, PoolState, RejectReason, Submitter};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -225,5 +226,20 @@ fn a_worker_may_drop_its_own_pool() {
             block_on(terminated);
         });
         assert_eq!(submitter.state(), PoolState::Terminated);
+    });
+}
+
+#[test]
+fn a_stop_hook_cannot_submit_to_a_dropped_pool() {
+    Search::preempting(1).check(|| {
+        let own = Arc::new(Mutex::new(None::<Submitter>));
+        let shared = Arc::clone(&own);
+        let on_stop = move |_| {
+            let pool = shared.lock().unwrap().take().unwrap();
+            assert!(!is_accepted(&pool, || {}));
+        };
+        let pool = one_worker(1).on_thread_stop(on_stop).build().unwrap();
+        *own.lock().unwrap() = Some(pool.submitter());
+        race(|| drop(pool));
     });
 }

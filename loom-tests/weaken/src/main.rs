@@ -95,6 +95,11 @@ fn main() -> Result<()> {
     let caught = verdicts.iter().filter(|(caught, _)| *caught).count();
     println!("{caught} of {} mutants caught", tried.len());
     println!("{} explained survivors not tried", untried.len());
+    let failing = &models.failing;
+    ensure!(
+        failing.is_empty(),
+        "these fail with nothing weakened: {failing:#?}"
+    );
     let surprises = (verdicts.iter())
         .filter(|(caught, explained)| caught == explained)
         .count();

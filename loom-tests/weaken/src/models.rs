@@ -1,16 +1,18 @@
 //! Builds the models on the copy that has switches in it, and runs them.
 
-use std::env;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
+use std::{env, fs};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use rayon::prelude::*;
 use wait_timeout::ChildExt;
 
 struct Model {
     name: String,
+    /// With nothing weakened.
+    passes: bool,
     /// How long it takes to pass.
     time: Duration,
     reaches: Vec<usize>,
@@ -20,10 +22,12 @@ pub struct Models {
     program: PathBuf,
     /// The quickest first.
     models: Vec<Model>,
+    /// Those that fail with nothing weakened, and so can show nothing.
+    pub failing: Vec<String>,
 }
 
 impl Models {
-    /// Builds them, and checks that they all pass with nothing weakened.
+    /// Builds them, and runs each with nothing weakened.
     pub fn build(copy: &Path, target: &Path) -> Result<Self> {
         let build = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()))
             .args(["test", "--no-run", "--test=models"])
@@ -41,15 +45,15 @@ impl Models {
             .find_map(executable))
         .with_context(|| format!("{errors}\nthe models did not build"))?;
 
-        let listing = String::from_utf8(Command::new(&program).arg("--list").output()?.stdout)?;
-        let names = listing
-            .lines()
-            .filter_map(|line| line.strip_suffix(": test"));
-        let checks = names.filter(|name| !name.starts_with("canaries"));
-        let mut models =
-            (checks.par_bridge().map(|name| survey(&program, name))).collect::<Result<Vec<_>>>()?;
+        let (mut models, failing): (Vec<_>, Vec<_>) =
+            (survey_all(&program)?.into_iter()).partition(|model| model.passes);
+        let failing = failing.into_iter().map(|model| model.name).collect();
         models.sort_by_key(|model| model.time);
-        Ok(Self { program, models })
+        Ok(Self {
+            program,
+            models,
+            failing,
+        })
     }
 
     /// A model that fails under `mutant`. The `likely` ones are tried first, and then the quickest
@@ -99,15 +103,45 @@ impl Models {
     }
 }
 
+/// The results are kept beside the program, until that is built again.
+fn survey_all(program: &Path) -> Result<Vec<Model>> {
+    let file = program.with_extension("survey");
+    let age = |path: &Path| path.metadata().and_then(|file| file.modified()).ok();
+    if age(&file) > age(program) {
+        let saved: Vec<_> = serde_json::from_slice(&fs::read(&file)?)?;
+        let model = |(name, passes, time, reaches)| Model {
+            name,
+            passes,
+            time,
+            reaches,
+        };
+        return Ok(saved.into_iter().map(model).collect());
+    }
+    let listing = String::from_utf8(Command::new(program).arg("--list").output()?.stdout)?;
+    let names = listing
+        .lines()
+        .filter_map(|line| line.strip_suffix(": test"));
+    let checks = names.filter(|name| !name.starts_with("canaries"));
+    let models: Vec<_> =
+        (checks.par_bridge().map(|name| survey(program, name))).collect::<Result<_>>()?;
+    let fields = Vec::from_iter(
+        models
+            .iter()
+            .map(|model| (&model.name, model.passes, model.time, &model.reaches)),
+    );
+    fs::write(file, serde_json::to_vec(&fields)?)?;
+    Ok(models)
+}
+
 fn survey(program: &Path, name: &str) -> Result<Model> {
     let started = Instant::now();
     let run = Command::new(program)
         .args(["--exact", "--nocapture", name])
         .output()?;
-    ensure!(run.status.success(), "{name} fails with nothing weakened");
     let reached = |line: &str| line.strip_prefix("reached ")?.parse().ok();
     Ok(Model {
         name: name.into(),
+        passes: run.status.success(),
         time: started.elapsed(),
         reaches: String::from_utf8(run.stderr)?
             .lines()

@@ -79,6 +79,8 @@ pub(crate) struct IdleWorkers {
 #[derive(Default)]
 struct Hints {
     asleep: unmodelled::AtomicUsize,
+    /// Submitters that have yielded to the workers, and not yet got a CPU back.
+    yielding: unmodelled::AtomicUsize,
     /// The worker last found busy. Looking there first keeps a census of a busy pool short.
     last_busy: unmodelled::AtomicUsize,
 }
@@ -202,6 +204,19 @@ impl IdleWorkers {
         self.hints.asleep.fetch_add(1, Relaxed);
         sleep();
         self.hints.asleep.fetch_sub(1, Relaxed);
+    }
+
+    /// Counts the calling submitter as waiting for a CPU during `give_way`.
+    pub(crate) fn count_as_yielding(&self, give_way: impl FnOnce()) {
+        self.hints.yielding.fetch_add(1, Relaxed);
+        give_way();
+        self.hints.yielding.fetch_sub(1, Relaxed);
+    }
+
+    /// Whether a worker that spins may be keeping a submitter from its CPU.
+    #[inline]
+    pub(crate) fn is_cpu_wanted(&self) -> bool {
+        self.hints.yielding.load(Relaxed) > 0
     }
 
     /// Only a hint.

@@ -148,6 +148,14 @@ impl Scheduler {
         !self.settings.one_cpu && self.live.idle() != settings::IdleStrategy::Park
     }
 
+    /// Only a hint.
+    fn awake_workers(&self) -> usize {
+        self.control
+            .load()
+            .workers()
+            .saturating_sub(self.idle.asleep())
+    }
+
     /// Whether no worker ever sleeps, which is where real-time callers are promised no system call.
     fn is_real_time(&self) -> bool {
         self.live.idle() == settings::IdleStrategy::Spin && self.spin_permits.is_none()

@@ -14,7 +14,8 @@ use super::{Scheduler, context};
 use crate::idle::mailbox::{Claim, Mode};
 use crate::idle::searchers::Role;
 use crate::idle::workers::IdleWorkers;
-use crate::sys::{MODELLED, spin_round};
+use crate::sync::spin;
+use crate::sys::MODELLED;
 use crate::task::inline::Task;
 use crate::tuning::WAKES_PER_SEARCHER;
 
@@ -119,7 +120,7 @@ fn notify_for_push(pool: &Scheduler) {
     }
     let is_needed = || needs_sleeper(pool) && pool.has_work(pool.control.load());
     // Waiting as long as the wake-up would cost at most doubles that cost, and often saves it.
-    if may_be_taken_soon(pool) && spin_round(|| (!is_needed()).then_some(())).is_some() {
+    if may_be_taken_soon(pool) && spin::sparingly(|| (!is_needed()).then_some(())).is_some() {
         return;
     }
     // Re-check: others may have relied on a searcher that this thread counted and did not find.
@@ -177,5 +178,5 @@ fn needs_sleeper(pool: &Scheduler) -> bool {
 /// sleeper could be woken.
 fn may_be_taken_soon(pool: &Scheduler) -> bool {
     let caller = usize::from(context::worker_index(pool.id).is_some());
-    !MODELLED && pool.waiters_spin() && pool.control.load().workers() > pool.idle.asleep() + caller
+    !MODELLED && pool.waiters_spin() && pool.awake_workers() > caller
 }

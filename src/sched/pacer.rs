@@ -34,6 +34,8 @@ pub(super) struct Pacer<'a> {
     last_of_process: usize,
     forecast: Forecast,
     crowding: Crowding,
+    /// The worker is not to spin until it has slept.
+    is_in_the_way: bool,
     period: LastPeriod,
     /// The latest clock reading, or the time of the wake-up that ended the idle period.
     now: Instant,
@@ -48,6 +50,7 @@ impl<'a> Pacer<'a> {
             last_of_process: worker,
             forecast: Forecast::default(),
             crowding: Crowding::default(),
+            is_in_the_way: false,
             period: LastPeriod::None,
             now: Instant::default(),
         }
@@ -55,7 +58,10 @@ impl<'a> Pacer<'a> {
 
     /// How an idle period should open. It reads no clock, since the worker is not listed yet.
     #[inline]
-    pub(super) fn opening_mode(&mut self) -> Mode {
+    pub(super) fn opening_mode(&mut self, shares_cpu: bool) -> Mode {
+        // Spinning on its submitter's CPU, it would be given every task, and the two would take turns
+        // while other CPUs idle.
+        self.is_in_the_way = shares_cpu;
         if self.try_start_spinning() {
             Mode::Spinning
         } else {
@@ -70,7 +76,10 @@ impl<'a> Pacer<'a> {
             IdleStrategy::Park => return false,
             strategy => strategy == IdleStrategy::Adaptive,
         };
-        if is_adaptive && (self.pool.settings.one_cpu || self.crowding.is_paused(self.now)) {
+        let is_crowded = self.is_in_the_way
+            || self.pool.idle.is_cpu_wanted()
+            || self.crowding.is_paused(self.now);
+        if is_adaptive && (self.pool.settings.one_cpu || is_crowded) {
             return false;
         }
         if self.permits.is_none() {
@@ -182,6 +191,7 @@ impl<'a> Pacer<'a> {
 
     /// `woken_at` is there if the sleep ended with mail.
     pub(super) fn after_sleep(&mut self, alarm: Instant, woken_at: Option<Instant>) {
+        self.is_in_the_way = false;
         let asleep_since = self.now;
         self.read_clock();
         self.crowding.begin_spin(self.now);

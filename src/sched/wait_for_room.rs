@@ -127,7 +127,9 @@ pub(super) fn block(target: Target<'_>, mut task: Task, deadline: Instant) -> Ad
 /// In a flood room soon comes, and sleeping would cost a worker a wake-up.
 fn wait_briefly(target: Target<'_>, deadline: Instant) {
     let (inlet, limit) = (target.inlet(), deadline.since(Instant::now()));
-    if target.pool.waiters_spin() && inlet.room.claims() == 0 {
+    let pool = target.pool;
+    let has_spare_cpu = pool.awake_workers() < pool.settings.process_cpus;
+    if pool.waiters_spin() && has_spare_cpu && inlet.room.claims() == 0 {
         // Taking each slot as it is freed would bounce its line, so the workers get a head start.
         spin::for_time(Flood::head_start(inlet.queue.capacity()).min(limit), || {
             None::<()>
@@ -140,7 +142,8 @@ fn wait_briefly(target: Target<'_>, deadline: Instant) {
     // With more threads than CPUs, a worker may be waiting for this one. A yield can take a whole
     // time slice, which a timed wait can't afford.
     if deadline == Instant::NEVER {
-        spin::give_way(|| inlet.queue.is_empty());
+        pool.idle
+            .count_as_yielding(|| spin::give_way(|| inlet.queue.is_empty()));
     }
 }
 

@@ -185,7 +185,7 @@ impl WorkerLoop<'_> {
             self.call_waiters();
         }
 
-        let mode = self.pacer.opening_mode();
+        let mode = self.pacer.opening_mode(self.inbox.take_shares_cpu());
         if mode == Mode::Sleeping {
             self.watch.note_sleep();
         }

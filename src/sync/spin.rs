@@ -1,12 +1,13 @@
 //! Spinning by a thread that waits for a result or for room, before it sleeps.
 
 use crate::sys::{Instant, MODELLED, per_thread, spin_round, thread};
-use crate::tuning::{COMPANY, Contention, LONGEST_PAUSE, Patience, WAKE_COST};
+use crate::tuning::{COMPANY, Contention, LONGEST_PAUSE, Patience, Ration, WAKE_COST};
 use std::cell::Cell;
 use std::time::Duration;
 
 per_thread! {
     static CONTENTION: Cell<Contention> = Cell::new(Contention::NONE);
+    static RATION: Cell<Ration> = Cell::new(Ration::FULL);
     static PATIENCE: Cell<Patience> = Cell::new(Patience::FRESH);
 }
 
@@ -33,6 +34,17 @@ pub(crate) fn patiently<T>(limit: Duration, mut poll: impl FnMut() -> Option<T>)
         found = for_time(COMPANY, &mut poll);
     }
     PATIENCE.with(|current| current.set(patience.after(found.is_some())));
+    found
+}
+
+/// Polls for one round, unless such rounds have lately taken much of this thread's time.
+pub(crate) fn sparingly<T>(poll: impl FnMut() -> Option<T>) -> Option<T> {
+    let (ration, before) = (RATION.with(Cell::get), Instant::now());
+    if !ration.has_time(before) {
+        return None;
+    }
+    let found = spin_round(poll);
+    RATION.with(|current| current.set(ration.after(before, Instant::now())));
     found
 }
 

@@ -19,7 +19,7 @@ pub(crate) use crowding::{Contention, Crowding};
 pub(crate) use flood::Flood;
 pub(crate) use forecast::{Forecast, Plan};
 pub(crate) use glances::Glances;
-pub(crate) use patience::Patience;
+pub(crate) use patience::{Patience, Ration};
 
 use std::time::Duration;
 

@@ -1,6 +1,7 @@
 //! How long a caller spins before it sleeps.
 
 use super::WAKE_LATENCY;
+use crate::sys::Instant;
 use std::time::Duration;
 
 /// A spin budget that shrinks while spinning fails: behind long tasks, or on a crowded machine.
@@ -33,6 +34,32 @@ impl Patience {
             Self {
                 failures: self.failures.wrapping_add(1),
             }
+        }
+    }
+}
+
+/// Holds a submitter's waits for a busy worker to a quarter of its time, and one wake-up's worth at a
+/// stretch. With no limit, a flood of short tasks would keep step with one worker, and wake no other.
+#[derive(Clone, Copy)]
+pub(crate) struct Ration {
+    /// When the waits so far will have been paid for.
+    paid_at: Instant,
+}
+
+impl Ration {
+    pub(crate) const FULL: Self = Self {
+        paid_at: Instant(0),
+    };
+
+    pub(crate) fn has_time(self, now: Instant) -> bool {
+        self.paid_at.since(now) < 2 * WAKE_LATENCY
+    }
+
+    #[must_use]
+    pub(crate) fn after(self, start: Instant, end: Instant) -> Self {
+        // An interrupt may have stretched the wait.
+        Self {
+            paid_at: self.paid_at.max(start) + 4 * end.since(start).min(WAKE_LATENCY),
         }
     }
 }

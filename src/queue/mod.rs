@@ -3,6 +3,7 @@
 #![forbid(unsafe_code)]
 
 pub(crate) mod gate;
+mod preemption;
 mod ring;
 pub(crate) mod room;
 pub(crate) mod run_queue;

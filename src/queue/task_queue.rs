@@ -115,25 +115,17 @@ impl TaskQueue {
         let visit = self.visit();
         // Guard G16: `!self.has_overflow()`.
         if !self.has_overflow() {
-            match self.ring.push(task, since) {
-                Ok(()) => return Ok(()),
-                Err(refused) => task = refused,
+            let Err(refused) = self.ring.push(task, since) else {
+                return Ok(());
+            };
+            // A ring that is full of live tasks refuses without the lock.
+            if limit == Limit::Capacity && self.overflow.dead.get() == 0 {
+                return Err(refused);
             }
+            task = refused;
         }
         drop(visit);
-        self.push_to_list(Entry { task, since }, limit)
-    }
-
-    #[cold]
-    fn push_to_list(&self, entry: Entry, limit: Limit) -> Result<(), Task> {
-        // A plain full ring refuses without the lock, and so does one that has just gained room.
-        let is_plain = !self.has_overflow() && self.overflow.dead.get() == 0;
-        if limit == Limit::Capacity && is_plain && self.len() >= self.capacity {
-            return Err(entry.task);
-        }
-        if is_plain && self.expiry.is_none() && self.ring.len() < self.capacity {
-            return self.push_anywhere(entry.task, limit);
-        }
+        let entry = Entry { task, since };
         self.edit_list(|list| {
             // Guard G18.
             if limit == Limit::Capacity && self.len() >= self.capacity {

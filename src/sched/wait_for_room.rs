@@ -8,7 +8,7 @@ use crate::queue::room::{Standing, Ticket};
 use crate::queue::task_queue::Limit;
 use crate::sync::spin;
 use crate::sync::waiter::{Waiter, own_parker};
-use crate::sys::{Instant, MODELLED};
+use crate::sys::{Backoff, Instant, MODELLED};
 use crate::task::inline::Task;
 use crate::tuning::{Flood, TRIES_BEFORE_SLEEP, WAKE_COST};
 use std::future::poll_fn;
@@ -105,6 +105,7 @@ pub(super) fn block(target: Target<'_>, mut task: Task, deadline: Instant) -> Ad
     }
 
     let (parker, in_line) = (own_parker(), InLine::new(target));
+    let mut backoff = Backoff::default();
     loop {
         let waiter = || Waiter::Thread(Arc::clone(&parker));
         match in_line.attempt(task, in_line.ticket.standing(), waiter) {
@@ -120,6 +121,9 @@ pub(super) fn block(target: Target<'_>, mut task: Task, deadline: Instant) -> Ad
         // The attempt may have run user code, whose own waits share this thread's parker.
         if in_line.ticket.standing() == Standing::Asleep {
             parker.park_until(deadline.min(target.inlet().queue.next_expiry()));
+        } else {
+            // The room may be a slot that a pre-empted worker is still emptying.
+            backoff.snooze();
         }
     }
 }

@@ -9,16 +9,12 @@ use std::time::Duration;
 #[derive(Default)]
 pub(crate) struct Flood {
     /// Tasks taken from the queue since the last wait, less some for those that were handed off.
-    evidence: i32,
+    evidence: u32,
     /// Zero outside a flood.
     wait: Duration,
 }
 
 impl Flood {
-    const PROOF: i32 = BATCH as i32;
-    /// What gathers during a needless wait must not pass for the next flood.
-    const DOUBT: i32 = -4 * Self::PROOF;
-
     /// How long a submitter leaves a full queue alone: too short for it to run dry meanwhile.
     pub(crate) fn head_start(capacity: usize) -> Duration {
         WAKE_COST * (capacity / BATCH as usize).min(4) as u32
@@ -26,23 +22,21 @@ impl Flood {
 
     #[inline]
     pub(crate) fn took_hand_off(&mut self) {
-        self.evidence = Self::DOUBT.max(self.evidence - 1);
+        self.evidence = self.evidence.saturating_sub(1);
     }
 
     /// How long to wait before looking again, if at all, after taking `tasks` from the queues.
     #[inline]
     pub(crate) fn ran_dry(&mut self, tasks: u32) -> Option<Duration> {
-        self.evidence = self
-            .evidence
-            .saturating_add_unsigned(tasks.saturating_mul(2));
-        let needed = Self::PROOF * (1 + self.wait.div_duration_f32(WAKE_COST) as i32 / 2);
+        self.evidence = self.evidence.saturating_add(tasks.saturating_mul(2));
+        let needed = BATCH * (1 + self.wait.div_duration_f32(WAKE_COST) as u32 / 2);
         if self.evidence >= needed {
             self.evidence = 0;
-            self.wait = (self.wait + WAKE_COST).min(WAKE_LATENCY / 2);
+            self.wait = (self.wait + WAKE_COST).min(WAKE_LATENCY);
             return Some(self.wait);
         }
         if !std::mem::take(&mut self.wait).is_zero() {
-            self.evidence = Self::DOUBT;
+            self.evidence = 0;
         }
         None
     }

@@ -263,7 +263,7 @@ fn waits_grow_while_they_gather_batches_and_end_when_one_does_not() {
     let mut flood = Flood::default();
     let waits = [(); 20].map(|()| flood.ran_dry(100).unwrap());
     assert!(waits.is_sorted());
-    assert_eq!((waits[0], waits[19]), (WAKE_COST, WAKE_LATENCY / 2));
+    assert_eq!((waits[0], waits[19]), (WAKE_COST, WAKE_LATENCY));
     assert_eq!(flood.ran_dry(2), None);
     assert_eq!(flood.ran_dry(12), None);
 }

@@ -45,6 +45,10 @@ impl<T> BoundedQueue<T> {
         self.values.lock().unwrap().pop_front()
     }
 
+    pub(crate) fn capacity(&self) -> usize {
+        self.capacity
+    }
+
     pub(crate) fn len(&self) -> usize {
         let popped = self.popped.load(Acquire);
         self.pushed.load(Acquire).saturating_sub(popped)

@@ -56,6 +56,12 @@ impl Alarm {
         self.is_set() && self.keeper().is_none()
     }
 
+    /// Whether it is due, with no idle worker to ring it. Reads the clock only if there is none.
+    #[inline]
+    pub(crate) fn is_overdue(&self) -> bool {
+        self.needs_keeper() && self.due().has_passed()
+    }
+
     /// Whether the keeper may sleep past `due`.
     pub(crate) fn is_unplanned(&self, due: Instant) -> bool {
         due.0 < self.planned.load(Relaxed)

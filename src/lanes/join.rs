@@ -50,6 +50,8 @@ fn try_run(lane: &TurnLane, task: &dyn Joined, worker: &OnWorker<'_>) -> bool {
             None => task.expire(),
         }
         lane.release(worker);
+        // A future may be queued again already, for another poll.
+        return true;
     }
     !task.is_queued()
 }

@@ -9,6 +9,7 @@ use crate::task::runner::Runner;
 /// Runs what waits now at a higher priority than the calling task's, and says how many tasks that was.
 #[inline]
 pub(crate) fn run_urgent(pool: &Executor) -> usize {
+    pool.ring_alarm_if_overdue();
     let own = frames::current().priority;
     let has_work = |priority| priority > own && pool.has_work_at(priority);
     if has_work(Priority::High) || has_work(Priority::Normal) {

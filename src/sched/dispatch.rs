@@ -114,7 +114,7 @@ impl Dispatcher<'_> {
         let is_other = |other| other != priority && pool.run_queue.has_work_at(other);
         let has_others = Priority::DESCENDING.into_iter().any(is_other)
             || (in_own_queue && priority != Priority::Normal);
-        if has_others || pool.control.load().excess() > 0 {
+        if has_others || pool.control.load().excess() > 0 || pool.alarm.is_overdue() {
             return None;
         }
         Some(pool.run_queue.len_at(priority) + usize::from(in_own_queue))

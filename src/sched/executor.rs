@@ -233,6 +233,7 @@ impl Executor {
     #[inline]
     pub(crate) fn has_waiting_tasks(&self) -> bool {
         self.pool.has_work(self.control())
+            || self.pool.alarm.is_overdue()
             || self
                 .lane
                 .as_ref()

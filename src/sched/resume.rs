@@ -27,11 +27,7 @@ impl Executor {
     /// Whether a task that could go on should give its worker back to the pool.
     #[inline]
     pub(crate) fn needs_worker(&self) -> bool {
-        let alarm = &self.pool.alarm;
-        self.has_waiting_tasks()
-            || self.control().excess() > 0
-            || self.pool.inlet.room.claims() > 0
-            || (alarm.needs_keeper() && alarm.due().has_passed())
+        self.has_waiting_tasks() || self.control().excess() > 0 || self.pool.inlet.room.claims() > 0
     }
 
     /// Follows each suspension. In a pool with no queue, submitters wait for an idle worker, and tasks
@@ -74,6 +70,14 @@ impl Executor {
     /// `NEVER` if it is not set.
     pub(crate) fn alarm(&self) -> Instant {
         self.pool.alarm.due()
+    }
+
+    /// For a worker in a long task, which may be the only one that can.
+    #[inline]
+    pub(crate) fn ring_alarm_if_overdue(&self) {
+        if self.pool.alarm.is_overdue() && self.worker_index().is_some() {
+            self.ring_alarm();
+        }
     }
 
     /// Wakes whatever is due, for a worker that is blocked in a task.

@@ -161,3 +161,12 @@ fn the_only_worker_can_join_a_timer_or_a_future_that_sleeps() {
         });
     });
 }
+
+#[test]
+fn a_loop_that_has_every_worker_starves_no_timer() {
+    watched(|| {
+        let pool = Pool::new(1).unwrap();
+        let timer = pool.submit_at(soon(), || ()).unwrap();
+        pool.for_each((0_u64..).take_while(|_| !timer.is_finished()), |_| ());
+    });
+}

@@ -80,3 +80,45 @@ fn a_poll_or_a_timer_never_expires() {
             .for_each(|handle| handle.join().unwrap());
     });
 }
+
+#[test]
+fn a_lane_that_is_never_empty_starves_no_timer() {
+    watched(|| {
+        for limit in [1, 2] {
+            let pool = Pool::new(1).unwrap();
+            let lane = pool.lane().max_running(limit).build().unwrap();
+            for _ in 0..2 {
+                drop(lane.spawn(restless_with(())).unwrap());
+            }
+            pool.submit_at(soon(), || ()).unwrap().join().unwrap();
+        }
+    });
+}
+
+#[test]
+fn the_only_worker_can_join_a_lanes_future_that_keeps_giving_way() {
+    watched(|| {
+        on_worker(&Pool::new(1).unwrap(), |pool| {
+            let lane = pool.lane().build().unwrap();
+            let future = async {
+                for _ in 0..10 {
+                    yield_now().await;
+                }
+            };
+            lane.spawn(future).unwrap().join().unwrap();
+        });
+    });
+}
+
+#[test]
+fn run_urgent_fires_a_timer_of_higher_priority() {
+    watched(|| {
+        let pool = Pool::new(1).unwrap();
+        let urgent = pool.lane().priority(Priority::High).build().unwrap();
+        on_worker(&pool, move |pool| {
+            let timer = urgent.submit_at(soon(), || ()).unwrap();
+            eventually("the timer has run", || pool.run_urgent() == 1);
+            assert!(timer.is_finished());
+        });
+    });
+}

@@ -34,6 +34,11 @@ impl Slot {
         }
     }
 
+    #[inline]
+    pub(crate) fn index(&self) -> usize {
+        self.index
+    }
+
     pub(crate) fn occupy(&self) -> Inbox<'_> {
         self.mailbox.occupy()
     }

@@ -11,7 +11,7 @@
 //! | `submit` | Admission, which may refuse |
 //! | `schedule` | Scheduling, which does not |
 //! | `supervise` | Starting workers, and replacing those that exit |
-//! | `worker`, `idle_period`, `pacer` | A worker's loop, its wait, and whether it spins |
+//! | `worker`, `idle_period`, `pacer`, `throttle` | A worker's loop, its wait, whether it spins, and when it pops |
 //! | `vacancy`, `termination`, `notify`, `alarm` | Who must hear of room, of an idle pool, of work, and of a deadline |
 //! | `lane`, `context`, `settings`, `stats`, `refusal`, `wait_graph` | What the steps share |
 
@@ -35,6 +35,7 @@ pub(crate) mod stats;
 mod submit;
 mod supervise;
 mod termination;
+mod throttle;
 mod vacancy;
 mod wait_for_room;
 mod wait_graph;
@@ -63,6 +64,7 @@ use lane::Inlet;
 use settings::{LiveSettings, Settings};
 use stats::ThreadCounts;
 use std::sync::{OnceLock, Weak};
+use throttle::Throttle;
 
 /// What a pool's threads share. A steady stream of hand-offs writes none of the unpadded fields, so
 /// they stay in every cache.
@@ -81,6 +83,7 @@ pub(crate) struct Scheduler {
     revisits: vacancy::Revisits,
     run_queue: RunQueue,
     gate: Gate,
+    throttle: Throttle,
     /// For closures that are too large for a task.
     arena: SharedArena,
 

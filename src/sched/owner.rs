@@ -3,6 +3,7 @@
 use super::context::PoolId;
 use super::lane::Inlet;
 use super::settings::{IdleStrategy, LiveSettings, Settings};
+use super::throttle::Throttle;
 use super::{Executor, Scheduler, notify, supervise, termination, vacancy};
 use crate::idle::alarm::Alarm;
 use crate::idle::permits::{SpinPermits, process_permits};
@@ -48,6 +49,7 @@ impl Owner {
             revisits: vacancy::Revisits::new(),
             run_queue: RunQueue::new(),
             gate: Gate::new(submitters),
+            throttle: Throttle::new(),
             arena: Default::default(),
             idle: IdleWorkers::new(),
             searchers: Default::default(),

@@ -106,8 +106,12 @@ impl WorkerLoop<'_> {
             self.ring(time);
         }
 
+        let racers = control.workers().min(pool.settings.worker_cpus);
+        let permit = pool.throttle.try_enter(racers, self.slot.index());
         // Step W2.
-        if let Some(task) = pool.run_queue.pop(pool.own_queue(control), &mut self.turns) {
+        let task = pool.run_queue.pop(pool.own_queue(control), &mut self.turns);
+        drop(permit);
+        if let Some(task) = task {
             self.on_worker.note_queued_task();
             // Step W3.
             self.end_search();

@@ -34,6 +34,15 @@ const WAKE_LATENCY: Duration = Duration::from_micros(32);
 /// three steps, and delay that task by a quarter of a wake-up.
 pub(crate) const WAKES_PER_SEARCHER: usize = 4;
 
+/// Up to this many workers pop as fast without permits as with.
+pub(crate) const FREE_RACERS: usize = 16;
+
+/// How many workers of a larger pool pop at once. One leaves the queue unused a third of the time.
+pub(crate) const POP_PERMITS: usize = 2;
+
+/// With back-off, this many tries take about a wake-up. A permit's holder may have been pre-empted.
+pub(crate) const TRIES_FOR_PERMIT: usize = 30;
+
 /// How often a submitter looks for room before it sleeps. With one look, ten producers on two CPUs
 /// soon all sleep, and each task then costs a wake-up.
 pub(crate) const TRIES_BEFORE_SLEEP: usize = 4;

@@ -61,6 +61,20 @@ fn every_worker_is_found_when_all_are_needed() {
     });
 }
 
+/// Without a limit on the workers that pop at once, this takes four times the ideal.
+#[test]
+fn sixty_three_workers_do_not_choke_the_queue() {
+    const TASK: u64 = 10 * US;
+    const TASKS_EACH: u64 = 300;
+    let elapsed = Machine::with_cpus(64).run(|| {
+        let (pool, start) = (Pool::new(63).unwrap(), now());
+        (0..63 * TASKS_EACH).for_each(|_| pool.execute(|| work(TASK)).unwrap());
+        pool.wait_idle();
+        now() - start
+    });
+    assert!(elapsed < 3 * TASKS_EACH * TASK / 2, "{elapsed} ns");
+}
+
 /// Windows may round every timed sleep up to this.
 const COARSE_TIMER: u64 = 15_600 * US;
 

@@ -265,5 +265,6 @@ fn waits_grow_while_they_gather_batches_and_end_when_one_does_not() {
     assert!(waits.is_sorted());
     assert_eq!((waits[0], waits[19]), (WAKE_COST, WAKE_LATENCY));
     assert_eq!(flood.ran_dry(2), None);
-    assert_eq!(flood.ran_dry(12), None);
+    assert_eq!(flood.ran_dry(7), None);
+    assert_eq!(flood.ran_dry(1), Some(WAKE_COST));
 }

@@ -42,7 +42,7 @@ pub struct MapIter<'scope, I: Iterator, F, T>(InOrder<'scope, I, F, T>);
 
 impl<I: Iterator, F, T> MapIter<'_, I, F, T> {
     /// Sets the most items that have been taken and whose results have not been yielded. The default
-    /// is four for each worker and four for the consumer, and 0 counts as 1.
+    /// is four for each thread that takes part, and 0 counts as 1.
     ///
     /// `next` fills the window before it yields. So if an item can only arrive once the result
     /// before it has been consumed, the window must be 1.

@@ -217,18 +217,6 @@ impl Executor {
         is_held.then(|| Hold(self.clone()))
     }
 
-    /// Only a hint, which costs a load.
-    #[inline]
-    pub(crate) fn has_spinner(&self) -> bool {
-        self.pool.idle.may_have_spinner() && self.target().free_permits() > 0
-    }
-
-    /// Whether a worker may be spinning or asleep. Only a hint, which costs a load.
-    #[inline]
-    pub(crate) fn has_idle_worker(&self) -> bool {
-        self.pool.idle.may_have_one() && self.target().free_permits() > 0
-    }
-
     /// Whether other work waits for a worker.
     #[inline]
     pub(crate) fn has_waiting_tasks(&self) -> bool {

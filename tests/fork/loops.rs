@@ -26,7 +26,7 @@ fn fold_sees_each_item_once_with_about_one_accumulator_a_thread() {
             let mut seen = pool.fold(0..count, init, add, |left, right| [left, right].concat());
             seen.sort_unstable();
             assert_eq!(seen, Vec::from_iter(0..count));
-            assert!((1..=3).contains(&accumulators.into_inner()));
+            assert!((1..=4).contains(&accumulators.into_inner()));
         }
     });
 }

@@ -61,10 +61,10 @@ fn the_window_may_change_on_the_way() {
 }
 
 #[test]
-fn the_consumer_and_every_worker_take_part() {
+fn a_thread_for_each_worker_takes_part_and_two_on_a_pool_of_one() {
     alone(|| {
         for workers in [1, 4] {
-            let (pool, meeting) = (Pool::new(workers).unwrap(), Meeting::of(workers + 1));
+            let (pool, meeting) = (Pool::new(workers).unwrap(), Meeting::of(workers.max(2)));
             let attended = pool.scope(|scope| scope.map_iter(0..50, |_| meeting.attend()).count());
             assert_eq!(attended, 50);
         }

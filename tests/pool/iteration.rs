@@ -1,6 +1,5 @@
 //! `for_each`, `map` and `try_map`.
 
-use std::collections::HashSet;
 use std::sync::Barrier;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::thread;
@@ -89,13 +88,16 @@ fn items_run_in_parallel() {
 }
 
 #[test]
-fn no_more_threads_take_part_than_the_pools_max() {
+fn the_caller_stands_in_for_a_worker_if_there_is_no_cpu_to_spare() {
     watched(|| {
-        let threads = Pool::new(3).unwrap().map(0..scaled(500), |_| {
-            thread::yield_now();
-            thread::current().id()
+        let workers = thread::available_parallelism().unwrap().get() + 1;
+        let (running, most) = (AtomicUsize::new(0), AtomicUsize::new(0));
+        Pool::new(workers).unwrap().for_each(0..8 * workers, |_| {
+            most.fetch_max(running.fetch_add(1, SeqCst) + 1, SeqCst);
+            thread::sleep(BRIEF / 10);
+            running.fetch_sub(1, SeqCst);
         });
-        assert!(HashSet::<_>::from_iter(threads).len() <= 3);
+        assert!(most.into_inner() <= workers);
     });
 }
 

@@ -7,6 +7,7 @@ mod canaries;
 mod cycles;
 mod dead_entries;
 mod failed_starts;
+mod fork;
 mod futures;
 mod handles;
 mod handoff;

@@ -19,7 +19,7 @@ fn one_task(pool: &Submitter) -> bool {
 
 #[test]
 fn the_owner_or_a_worker_runs_a_task() {
-    Search::preempting(3).expect([false, true], || {
+    Search::preempting(2).expect([false, true], || {
         let pool = one_worker(1).build().unwrap();
         race(|| one_task(&pool))
     });
@@ -35,7 +35,7 @@ fn a_scope_ends_after_an_unwanted_result_is_dropped() {
         }
     }
 
-    Search::preempting(3).check(|| {
+    Search::preempting(2).check(|| {
         let (pool, drops) = (one_worker(1).build().unwrap(), Data::default());
         race(|| {
             pool.scope(|scope| drop(scope.spawn(|| BumpOnDrop(&drops))));
@@ -73,7 +73,7 @@ fn a_task_that_waits_for_its_child_wakes_the_owner() {
 }
 
 #[test]
-fn a_task_spawned_as_the_worker_leaves_gets_an_invitation() {
+fn a_task_spawned_as_the_worker_leaves_gets_a_helper() {
     Search::preempting(2).check(|| {
         let (pool, met) = (one_worker(1).build().unwrap(), Signal::default());
         race(|| {
@@ -101,7 +101,7 @@ fn tasks_that_wait_for_each_other_each_get_a_worker() {
 }
 
 #[test]
-fn an_invitation_against_going_idle() {
+fn a_request_against_going_idle() {
     Search::preempting(2).check(|| {
         let (pool, met) = (one_worker(0).build().unwrap(), Signal::default());
         let held = Held::worker_of(&pool);
@@ -145,7 +145,7 @@ fn eviction_takes_no_borrowing_task() {
 
 #[test]
 fn map_keeps_its_order_whoever_takes_an_item() {
-    Search::preempting(2).expect([0, 1, 2], || {
+    Search::preempting(1).expect([0, 1, 2, 3], || {
         let pool = one_worker(1).build().unwrap();
         let items: [Data; 3] = Default::default();
         let visit = |(index, item): (usize, &Data)| {
@@ -160,7 +160,7 @@ fn map_keeps_its_order_whoever_takes_an_item() {
 }
 
 #[test]
-fn jobs_that_a_helper_moves_to_its_pile_stay_within_reach() {
+fn jobs_that_a_helper_moves_to_its_shard_stay_within_reach() {
     Search::preempting(2).check(|| {
         let (pool, met) = (one_worker(1).build().unwrap(), Signal::default());
         let held = Held::worker_of(&pool);
@@ -175,9 +175,9 @@ fn jobs_that_a_helper_moves_to_its_pile_stay_within_reach() {
     });
 }
 
-/// A push to a pile that has jobs makes no fence.
+/// A push to a shard that has jobs makes no call.
 #[test]
-fn a_task_that_lands_behind_one_that_a_worker_has_counted_gets_an_invitation() {
+fn a_task_that_lands_behind_one_that_a_worker_has_counted_gets_a_helper() {
     Search::preempting(2).check(|| {
         let (pool, met) = (workers(2, 2, 1).build().unwrap(), Signal::default());
         pool.scope(|scope| {

@@ -9,13 +9,14 @@ use super::deque::Deque;
 use super::fork::{ForkRef, Header, Threads};
 use crate::fork::team::Site;
 use crate::sched::Executor;
-use crate::sys::{model_has_failed, per_thread};
+use crate::sys::{AtomicU32, Relaxed, model_has_failed, per_thread};
 use std::cell::Cell;
 use std::mem::MaybeUninit;
 use std::ptr::NonNull;
 use std::sync::Arc;
 
-/// The state of the innermost outermost `join`, or stolen fork, that this thread is running. The
+/// The state of the recursion that this thread is in, which an outermost `join` or a steal
+/// begins. The
 /// pointers are valid whenever `executor_id` is that of an executor: see [`Context::enter`].
 pub(super) struct Context {
     executor_id: Cell<usize>,
@@ -23,13 +24,15 @@ pub(super) struct Context {
     newest_shared: Cell<ForkRef>,
     /// How many more levels of forks are shared whether or not the deque has some.
     eager_levels: Cell<isize>,
-    deque: Cell<NonNull<Deque>>,
+    /// A fork is shared if this reads 0. It is the deque's length, or `zero` at an eager level.
+    on_offer: Cell<NonNull<AtomicU32>>,
     surroundings: Cell<NonNull<Surroundings<'static>>>,
 }
 
 /// The start of the list, and what only the slow paths need.
 struct Surroundings<'a> {
     sentinel: Header,
+    zero: AtomicU32,
     site: &'a Arc<Site<Deque>>,
     threads: &'a Threads,
     /// The site of the thread that waits for the fork that this one stole.
@@ -64,7 +67,7 @@ impl Context {
             newest: Cell::new(ForkRef(NonNull::dangling())),
             newest_shared: Cell::new(ForkRef(NonNull::dangling())),
             eager_levels: Cell::new(0),
-            deque: Cell::new(NonNull::dangling()),
+            on_offer: Cell::new(NonNull::dangling()),
             surroundings: Cell::new(NonNull::dangling()),
         }
     }
@@ -74,13 +77,16 @@ impl Context {
         self.newest.swap(&other.newest);
         self.newest_shared.swap(&other.newest_shared);
         self.eager_levels.swap(&other.eager_levels);
-        self.deque.swap(&other.deque);
+        self.on_offer.swap(&other.on_offer);
         self.surroundings.swap(&other.surroundings);
     }
 
-    /// Runs `work` with a new, empty list, whose forks are shared through `site`. That must be this
-    /// thread's own, and empty.
-    pub(super) fn enter<T>(
+    /// Runs `work` with a new, empty list, whose forks are shared through `site`.
+    ///
+    /// # Safety
+    ///
+    /// `site` is leased by this thread, and its deque is empty.
+    pub(super) unsafe fn enter<T>(
         executor: &Executor,
         site: &Arc<Site<Deque>>,
         threads: &Threads,
@@ -89,6 +95,7 @@ impl Context {
     ) -> T {
         let surroundings = Surroundings {
             sentinel: Header::sentinel(),
+            zero: AtomicU32::new(0),
             site,
             threads,
             victim,
@@ -106,7 +113,7 @@ impl Context {
             newest: Cell::new(sentinel),
             newest_shared: Cell::new(sentinel),
             eager_levels: Cell::new(eager_levels(executor)),
-            deque: Cell::new(NonNull::from(surroundings.site.work())),
+            on_offer: Cell::new(NonNull::from(&surroundings.zero)),
             surroundings: Cell::new(NonNull::from(surroundings).cast()),
         });
         CONTEXT.with(|context| context.swap(&restore.0));
@@ -170,7 +177,16 @@ impl Context {
     #[inline]
     unsafe fn wants_to_share(&self) -> bool {
         // SAFETY: the caller's promise.
-        self.eager_levels.get() > 0 || unsafe { self.deque.get().as_ref() }.len() == 0
+        unsafe { self.on_offer.get().as_ref() }.load(Relaxed) == 0
+    }
+
+    fn add_eager_levels(&self, levels: isize, surroundings: &Surroundings<'_>) {
+        self.eager_levels.set(self.eager_levels.get() + levels);
+        let on_offer = match self.eager_levels.get() {
+            1.. => &surroundings.zero,
+            _ => surroundings.site.work().len_word(),
+        };
+        self.on_offer.set(NonNull::from(on_offer));
     }
 
     /// # Safety
@@ -188,7 +204,7 @@ impl Context {
             fork.share(NonNull::from(surroundings.threads));
             (surroundings, surroundings.site.work().push(fork))
         };
-        self.eager_levels.set(self.eager_levels.get() - 1);
+        self.add_eager_levels(-1, surroundings);
         let (site, limit) = (surroundings.site, executor.max_running());
         if was_empty || site.is_short_of_help(limit) {
             site.call(executor, 1, limit);
@@ -207,7 +223,8 @@ impl Context {
     #[inline(never)]
     pub(super) unsafe fn complete(fork: ForkRef, executor: &Executor) {
         // SAFETY: there is a context, which outlives this call.
-        let site = CONTEXT.with(|context| unsafe { context.surroundings.get().as_ref() }.site);
+        let surroundings = unsafe { CONTEXT.with(|context| context.surroundings.get()).as_ref() };
+        let site = surroundings.site;
         if site.work().pop() {
             // SAFETY: it was the newest in the deque, so it is what this thread has taken out.
             unsafe { fork.run() };
@@ -217,7 +234,7 @@ impl Context {
         }
         // SAFETY: it was never stolen, or it is done.
         unsafe { fork.unshare() };
-        CONTEXT.with(|context| context.eager_levels.set(context.eager_levels.get() + 1));
+        CONTEXT.with(|context| context.add_eager_levels(1, surroundings));
     }
 }
 
@@ -239,7 +256,7 @@ unsafe fn help_thief(fork: ForkRef, site: &Arc<Site<Deque>>, executor: &Executor
         // The thief's deque was empty when it began the fork, and it marks that done before it
         // pushes anything else. So until then, all that is in there is the fork's own.
         if let Some(stolen) = thief.work().steal(site, || !shared.is_done()) {
-            // SAFETY: this is the only call.
+            // SAFETY: this is the only call, and every fork in `site` has been stolen.
             unsafe { stolen.run(executor, site, &thief) };
             // SAFETY: it has just been run.
             unsafe { stolen.finish(&thief) };

@@ -37,6 +37,11 @@ pub(super) struct Stolen {
 
 impl Deque {
     #[inline]
+    pub(super) fn len_word(&self) -> &AtomicU32 {
+        &self.len
+    }
+
+    #[inline]
     pub(super) fn len(&self) -> u32 {
         self.len.load(Relaxed)
     }
@@ -103,11 +108,11 @@ impl Deque {
 }
 
 impl Stolen {
-    /// Runs the fork, whose own forks go to `own`, which is empty.
+    /// Runs the fork, whose own forks go to `own`.
     ///
     /// # Safety
     ///
-    /// It is called once.
+    /// It is called once. `own` is leased by this thread, and empty.
     pub(super) unsafe fn run(
         &self,
         executor: &Executor,
@@ -116,7 +121,8 @@ impl Stolen {
     ) {
         // SAFETY: this thread took the fork out of a deque, and the caller runs it once.
         let run = || unsafe { self.fork.run() };
-        Context::enter(executor, own, self.threads(), Some(victim), run);
+        // SAFETY: the caller's promise.
+        unsafe { Context::enter(executor, own, self.threads(), Some(victim), run) };
     }
 
     fn threads(&self) -> &Threads {
@@ -145,8 +151,12 @@ impl Work for Deque {
         _ = SPARES.try_with(use_them);
     }
 
-    fn may_have_work(&self) -> bool {
-        self.len() > 0
+    fn may_have_work(site: &Site<Self>) -> bool {
+        site.work().len() > 0
+    }
+
+    fn watch(&self) -> impl Fn() -> bool {
+        || self.len() > 0
     }
 
     fn crowd(site: &Site<Self>) -> Option<Crowd> {
@@ -159,26 +169,25 @@ impl Work for Deque {
         })
     }
 
-    fn help(site: &Arc<Site<Self>>, turn: &Turn<'_>) {
+    fn help(site: &Arc<Site<Self>>, turn: &Turn<'_>) -> bool {
         let (deque, executor) = (site.work(), turn.executor());
-        if deque.len() == 0 {
-            return;
-        }
         let own = Lease::<Self>::new(executor);
-        let Some(stolen) = deque.steal(&own, || true) else {
-            return;
-        };
-        turn.work(|| {
+        let (stolen, _) = turn.visit(|_| {
+            let stolen = deque.steal(&own, || true)?;
             stolen.threads().fetch_add(1, Relaxed);
             // This helper answered the one request that stood for all the forks here.
             if deque.len() > 0 {
                 site.call(executor, deque.len() as usize, executor.max_running());
             }
-            // SAFETY: this is the only call.
+            // SAFETY: this is the only call, and a deque that is newly leased is empty.
             unsafe { stolen.run(executor, &own, site) };
             stolen.threads().fetch_sub(1, Relaxed);
+            Some(stolen)
         });
-        // SAFETY: it has just been run.
+        let Some(stolen) = stolen else { return false };
+        // After the visit, so that the owner's next call finds this helper counted as coming.
+        // SAFETY: it has been run.
         unsafe { stolen.finish(site) };
+        true
     }
 }

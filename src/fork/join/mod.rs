@@ -26,12 +26,29 @@ where
     B: FnOnce() -> RB + Send,
     RB: Send,
 {
-    if !Context::is_for(executor) {
-        return outermost_join(executor, a, b);
-    }
     let fork = Fork::new(b);
+    // SAFETY: the fork is new, and there is a context unless the call makes one.
+    unsafe {
+        if Context::is_for(executor) {
+            run_both(executor, a, &fork)
+        } else {
+            run_outermost(executor, a, &fork)
+        }
+    }
+}
+
+/// # Safety
+///
+/// The fork is new, and this thread's context is for `executor`.
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn run_both<A, B, RA, RB>(executor: &Executor, a: A, fork: &Fork<B, RB>) -> (RA, RB)
+where
+    A: FnOnce() -> RA,
+    B: FnOnce() -> RB + Send,
+    RB: Send,
+{
     let guard = AbortOnUnwind;
-    // SAFETY: there is a context. `fork` stays where it is, and nothing unwinds, until it has been
+    // SAFETY: the caller's promise. Nothing unwinds until the fork has been
     // popped and run. It is the newest at the `pop`, since the joins inside `a` pop their own.
     unsafe {
         let older = Context::push(fork.as_ref(), executor);
@@ -54,16 +71,22 @@ fn both<RA, RB>(a: Result<RA, Payload>, b: Result<RB, Payload>, executor: &Execu
     }
 }
 
+/// # Safety
+///
+/// The fork is new.
 #[cold]
 #[inline(never)]
-fn outermost_join<A, B, RA, RB>(executor: &Executor, a: A, b: B) -> (RA, RB)
+unsafe fn run_outermost<A, B, RA, RB>(executor: &Executor, a: A, fork: &Fork<B, RB>) -> (RA, RB)
 where
     A: FnOnce() -> RA,
     B: FnOnce() -> RB + Send,
     RB: Send,
 {
     let (deque, threads) = (Lease::<Deque>::new(executor), Threads::new(1));
-    Context::enter(executor, &deque, &threads, None, || join(executor, a, b))
+    // SAFETY: the caller's promise, and `enter` makes the context.
+    let run = || unsafe { run_both(executor, a, fork) };
+    // SAFETY: a join takes its forks with it, so a deque that is newly leased is empty.
+    unsafe { Context::enter(executor, &deque, &threads, None, run) }
 }
 
 /// Resumes `a`'s panic, or else `b`'s.

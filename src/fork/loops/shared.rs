@@ -6,10 +6,16 @@ use super::batch::{Batch, Holder};
 use super::source::{PullTimer, Source};
 use super::try_lock::TryLock;
 use crate::fork::panics::Panics;
-use crate::fork::team::{Borrowed, Gate, Lease, Team, Turn};
+use crate::fork::team::{Borrowed, Gate, Lease, Team, Turn, most_threads};
 use crate::sched::Executor;
-use crate::sys::{AcqRel, AtomicBool, AtomicUsize, Relaxed, catch_panic, spin_round};
+use crate::sys::{AcqRel, AtomicBool, AtomicUsize, Instant, Relaxed, catch_panic, spin_round};
+use crate::tuning::fork::SHORT_LOOP;
 use std::ops::ControlFlow::{self, Break, Continue};
+
+/// The batches that a helper tries when it has used up its own. If every thread read every batch,
+/// that would be the slowest part of a short loop on a large machine. One that comes back, and finds
+/// its seat empty, tries them all.
+const NEIGHBOURS: usize = 3;
 
 /// A thread's place in a loop: its items, and what it has made of them so far.
 struct Seat<T, A> {
@@ -23,6 +29,8 @@ struct Loop<'a, I: Iterator, A, F> {
     /// The first is the owner's.
     seats: Vec<Seat<I::Item, A>>,
     step: F,
+    /// How many items there are, if all were dealt.
+    length: Option<usize>,
     /// No more items may start.
     stopped: AtomicBool,
     /// A copy of the source's own flag.
@@ -54,14 +62,14 @@ where
 {
     let lease = Lease::<Gate>::new(executor);
     let most = items.size_hint().1.unwrap_or(usize::MAX);
-    // The caller stands in for one worker, but a pool of one still doubles the speed.
-    let threads = executor.max_running().max(2).min(most.max(1));
+    let threads = most_threads(executor).min(most.max(1));
     let mut source = Source::new(items);
     let seats = deal(&mut source, threads, executor.cpus().max(2));
     let mut shared = Loop {
         team: lease.team(executor),
         seats,
         step,
+        length: source.has_ended().then(|| source.position()),
         stopped: AtomicBool::new(source.panic.is_some()),
         exhausted: AtomicBool::new(source.has_ended()),
         may_block: AtomicBool::new(source.promised() == 0),
@@ -72,7 +80,7 @@ where
         .into(),
         panics: Panics::default(),
     };
-    let called = lease.share(executor, &shared, || shared.call(threads));
+    let called = lease.share(executor, &shared, || shared.team.call(threads, threads - 1));
     let source_panic = shared.pulling.source.get_mut().panic.take();
     let outcome = called.and(source_panic.map_or(Ok(()), Err));
     if shared.stopped.load(Relaxed) || outcome.is_err() {
@@ -132,14 +140,22 @@ fn deal<I: Iterator, A>(
 
 type Hand<'a, I, A> = Holder<'a, <I as Iterator>::Item, Option<A>>;
 
+/// A seat, as the thread in it holds it.
+struct Place<'a, I: Iterator, A> {
+    seat: usize,
+    hand: Hand<'a, I, A>,
+    /// How many other batches it tries to steal from.
+    reach: usize,
+}
+
 impl<I, A, F> Loop<'_, I, A, F>
 where
     I: Iterator<Item: Send> + Send,
     A: Send,
     F: Fn(Option<A>, usize, I::Item) -> ControlFlow<A, A> + Sync,
 {
-    fn call(&self, wanted: usize) {
-        self.team.call(wanted, self.seats.len() - 1);
+    fn most_helpers(&self) -> usize {
+        self.seats.len() - 1
     }
 
     fn batches_after(&self, seat: usize) -> impl Iterator<Item = &Batch<I::Item, Option<A>>> {
@@ -151,24 +167,42 @@ where
         self.seats.iter().any(|seat| seat.batch.len() > 0)
     }
 
-    /// A worker gets the same seat in every loop, if that is free.
-    fn sit(&self, is_helper: bool) -> Option<(usize, Hand<'_, I, A>)> {
+    /// A helper gets the seat that it had in the last loop, if that is free.
+    fn sit(&self, turn: Option<&Turn<'_>>) -> Option<Place<'_, I, A>> {
         let hold = |seat: usize| Some((seat, self.seats[seat].batch.try_hold()?));
-        if !is_helper {
-            return hold(0);
-        }
-        let helpers = self.seats.len() - 1;
-        let usual = self.team.executor.worker_index().unwrap_or(0);
-        (0..helpers).find_map(|step| hold(1 + (usual + step) % helpers))
+        let Some(turn) = turn else {
+            let (seat, hand) = hold(0)?;
+            return Some(Place {
+                seat,
+                hand,
+                reach: usize::MAX,
+            });
+        };
+        let (helpers, usual) = (self.most_helpers(), turn.seat.get());
+        let (seat, hand) = (0..helpers).find_map(|step| hold(1 + (usual + step) % helpers))?;
+        turn.seat.set(seat - 1);
+        let reach = if hand.len() > 0 {
+            NEIGHBOURS
+        } else {
+            usize::MAX
+        };
+        Some(Place { seat, hand, reach })
     }
 
-    /// Runs items until there is none to be had, or the turn is over. Unwinds if `step` does.
-    fn work(&self, seat: usize, hand: &mut Hand<'_, I, A>, turn: Option<&Turn<'_>>) {
-        let mut total = hand.state.take();
+    /// Runs items until there is none to be had, or the turn is over, and says how many it ran.
+    /// Unwinds if `step` does.
+    fn work(&self, place: &mut Place<'_, I, A>, turn: Option<&Turn<'_>>) -> u64 {
+        let (mut total, mut count) = (place.hand.state.take(), 0);
         while !self.stopped.load(Relaxed) {
-            let Some((position, item)) = hand.pop().or_else(|| self.find_item(seat, hand)) else {
+            let Some((position, item)) = place.hand.pop().or_else(|| self.find_item(place)) else {
                 break;
             };
+            // Each helper that finds work fills more of the seats.
+            let helpers = self.most_helpers();
+            if count == 0 && turn.is_some_and(|turn| turn.team_size() < helpers) {
+                self.team.call_quietly(helpers, helpers);
+            }
+            count += 1;
             total = Some(match (self.step)(total, position, item) {
                 Continue(total) => total,
                 Break(total) => {
@@ -180,11 +214,12 @@ where
                 break;
             }
         }
-        *hand.state = total;
+        *place.hand.state = total;
+        count
     }
 
     #[inline(never)]
-    fn find_item(&self, seat: usize, hand: &mut Hand<'_, I, A>) -> Option<(usize, I::Item)> {
+    fn find_item(&self, place: &mut Place<'_, I, A>) -> Option<(usize, I::Item)> {
         if !self.exhausted.load(Relaxed) {
             // A pull is usually short, and a thief would only get in its way.
             if self.team.executor.waiters_spin() {
@@ -192,24 +227,27 @@ where
             }
             // No item must wait in a batch for a thread that is blocked in the iterator.
             if self.may_block.load(Relaxed) {
-                if let Some(found) = self.steal(seat, hand) {
+                place.reach = usize::MAX;
+                if let Some(found) = self.steal(place) {
                     return Some(found);
                 }
             }
-            self.pull(hand);
+            self.pull(&mut place.hand);
             // It may have been a long wait.
             if self.stopped.load(Relaxed) {
                 return None;
             }
         }
-        hand.pop().or_else(|| self.steal(seat, hand))
+        place.hand.pop().or_else(|| self.steal(place))
     }
 
-    fn steal(&self, seat: usize, hand: &mut Hand<'_, I, A>) -> Option<(usize, I::Item)> {
-        let found = (self.batches_after(seat)).find_map(|victim| hand.steal(victim))?;
+    fn steal(&self, place: &mut Place<'_, I, A>) -> Option<(usize, I::Item)> {
+        let mut victims = self.batches_after(place.seat).take(place.reach);
+        let found = victims.find_map(|victim| place.hand.steal(victim))?;
         // These were in no batch for a moment, so others may have left.
-        if hand.len() > 0 {
-            self.call(hand.len() as usize);
+        let moved = place.hand.len() as usize;
+        if moved > 0 {
+            self.team.call_quietly(moved, self.most_helpers());
         }
         Some(found)
     }
@@ -220,6 +258,10 @@ where
             return;
         };
         let promised = source.promised().min(Source::<I>::LARGEST_BATCH as usize) as u32;
+        if promised == 0 && self.must_not_block() {
+            drop(source);
+            return self.team.call(1, self.most_helpers());
+        }
         let has_company = self.pulling.present.load(Relaxed) > 1;
         let count = promised.max(if has_company { source.ahead() } else { 1 });
         hand.reset(source.position(), count);
@@ -239,7 +281,8 @@ where
         }
         let more_to_pull = !source.has_ended();
         drop(source);
-        self.call(usize::from(more_to_pull) + hand.len().saturating_sub(1) as usize);
+        let wanted = usize::from(more_to_pull) + hand.len().saturating_sub(1) as usize;
+        self.team.call(wanted, self.most_helpers());
     }
 
     /// Whether another thread will run what this one has pulled, should it block in the iterator.
@@ -248,11 +291,28 @@ where
         self.pulling.present.fetch_add(0, AcqRel) > 1
     }
 
+    /// Whether some batch has items, which a helper that gave way may have left since this thread
+    /// last looked. The caller holds the source's lock.
+    fn must_not_block(&self) -> bool {
+        // Acquire, from `try_leave`, and release, to it: either this thread sees the helper's items,
+        // or the helper sees the lock.
+        self.pulling.present.fetch_add(0, AcqRel);
+        self.has_batched_items()
+    }
+
     /// Stops covering for the thread that is pulling, unless that may have left items to this one.
     fn try_leave(&self) -> bool {
-        // Acquire, from `has_cover`.
+        // Acquire, from `has_cover` and `must_not_block`. Release, to the latter.
         self.pulling.present.fetch_sub(1, AcqRel);
         !self.pulling.source.is_locked() || self.stopped.load(Relaxed) || !self.has_batched_items()
+    }
+
+    /// Whether the whole loop is short, at the pace of the `count` items that ran since `start`.
+    fn is_short(&self, count: u64, start: Instant) -> bool {
+        let each = Instant::nanos(Instant::now().since(start)) / count;
+        let whole = |length| each.saturating_mul(length as u64);
+        self.length
+            .is_some_and(|length| whole(length) < Instant::nanos(SHORT_LOOP))
     }
 
     /// Drops the items that were pulled and never started.
@@ -281,7 +341,7 @@ where
     A: Send,
     F: Fn(Option<A>, usize, I::Item) -> ControlFlow<A, A> + Sync,
 {
-    fn wants_a_cpu_each(&self) -> bool {
+    fn is_loop(&self) -> bool {
         true
     }
 
@@ -290,24 +350,33 @@ where
         !self.stopped.load(Relaxed) && (can_pull() || self.has_batched_items())
     }
 
-    fn take_part(&self, turn: Option<&Turn<'_>>) {
-        let Some((seat, mut hand)) = self.sit(turn.is_some()) else {
-            return;
+    fn take_part(&self, turn: Option<&Turn<'_>>) -> bool {
+        let Some(mut place) = self.sit(turn) else {
+            return false;
         };
-        if turn.is_some() && self.seats.len() > 2 {
-            self.call(self.seats.len());
-        }
+        // A helper that does not search everywhere must be sure to come back.
+        let mut has_worked = place.reach != usize::MAX && !self.stopped.load(Relaxed);
         loop {
             let may_pull = !self.exhausted.load(Relaxed);
             if may_pull {
                 self.pulling.present.fetch_add(1, Relaxed);
             }
-            if let Err(payload) = catch_panic(|| self.work(seat, &mut hand, turn)) {
-                self.stopped.store(true, Relaxed);
-                self.panics.keep(payload);
+            let start = turn.is_none().then(Instant::now);
+            match catch_panic(|| self.work(&mut place, turn)) {
+                Ok(0) => {}
+                Ok(count) => {
+                    has_worked = true;
+                    if let Some(start) = start {
+                        self.team.note_job(self.is_short(count, start));
+                    }
+                }
+                Err(payload) => {
+                    self.stopped.store(true, Relaxed);
+                    self.panics.keep(payload);
+                }
             }
             if !may_pull || self.try_leave() {
-                return;
+                return has_worked;
             }
         }
     }

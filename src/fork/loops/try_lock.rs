@@ -35,9 +35,7 @@ impl<T> TryLock<T> {
     #[inline]
     pub(super) fn try_lock(&self) -> Option<Guard<'_, T>> {
         // Acquire, from the last guard's drop.
-        if self.locked.swap(true, Acquire) {
-            return None;
-        }
+        (self.locked.compare_exchange(false, true, Acquire, Relaxed)).ok()?;
         Some(Guard {
             lock: self,
             lends: PhantomData,

@@ -6,8 +6,9 @@ use super::ring::{Ends, Ring};
 use super::shards::ShardId;
 use super::{Spawned, Tasks};
 use crate::fork::panics::PanicKey;
-use crate::fork::team::{TimeSlice, spin};
-use crate::sys::{catch_panic, spin_round};
+use crate::fork::team::{TimeSlice, most_threads, spin};
+use crate::sys::{Instant, catch_panic, spin_round};
+use crate::tuning::fork::QUICK_ITEM;
 use std::collections::VecDeque;
 use std::iter::Fuse;
 use std::panic::resume_unwind;
@@ -58,7 +59,7 @@ where
             items: items.fuse(),
             f: Arc::new(f),
             taken: 0,
-            window: ITEMS_PER_THREAD * (tasks.executor().max_running() + 1),
+            window: ITEMS_PER_THREAD * most_threads(tasks.executor()),
         }
     }
 
@@ -102,7 +103,7 @@ where
         }
         let last = self.rings.len() - 1;
         self.taken += 1;
-        if self.rings[last].push(item, executor.max_running()) {
+        if self.rings[last].push(item, most_threads(executor) - 1) {
             let driver = Driver {
                 ring: Arc::clone(self.rings[last].ring()),
                 f: Arc::clone(&self.f),
@@ -141,20 +142,26 @@ where
     }
 
     fn run(self) {
-        let (executor, slice) = (self.tasks.executor(), TimeSlice::start());
+        let (executor, slice) = (self.tasks.executor(), TimeSlice::new(0));
+        let mut is_worth_helping = true;
         loop {
-            while run_one(&self.ring, self.tasks, &*self.f) {
-                if (executor.has_waiting_tasks() || self.tasks.waiting() > 0) && slice.has_ended() {
-                    return drop(self.spawn());
+            if !(is_worth_helping && run_one(&self.ring, self.tasks, &*self.f)) {
+                // The consumer is the bottleneck, so leave it and its cache lines alone for a moment.
+                is_worth_helping = !executor.waiters_spin() || !self.consumer_keeps_up();
+                if is_worth_helping && self.ring.try_retire() {
+                    return;
                 }
             }
-            // The consumer is the bottleneck, so leave it and its cache lines alone for a moment.
-            if executor.waiters_spin() {
-                spin_round(|| None::<()>);
-            }
-            if self.ring.try_retire() {
-                return;
+            if slice.is_over(executor.has_waiting_tasks() || self.tasks.waiting() > 0) {
+                return drop(self.spawn());
             }
         }
+    }
+
+    /// Spins for a moment, and says whether items went by faster than they could change threads.
+    fn consumer_keeps_up(&self) -> bool {
+        let (claims, start) = (self.ring.claims(), Instant::now());
+        spin_round(|| None::<()>);
+        QUICK_ITEM * self.ring.claims_since(claims) > Instant::now().since(start)
     }
 }

@@ -161,7 +161,7 @@ impl State {
 }
 
 impl Borrowed for Tasks<'_> {
-    fn wants_a_cpu_each(&self) -> bool {
+    fn is_loop(&self) -> bool {
         // Like any other tasks, these start as soon as a worker is free.
         false
     }
@@ -170,15 +170,18 @@ impl Borrowed for Tasks<'_> {
         self.waiting() > 0
     }
 
-    fn take_part(&self, turn: Option<&Turn<'_>>) {
+    fn take_part(&self, turn: Option<&Turn<'_>>) -> bool {
         let (shards, own) = (&self.state.shards, self.own_shard());
         // A helper has used up a request, which may have stood for more jobs than one.
         let mut owes_a_call = turn.is_some();
+        let mut has_worked = false;
         loop {
             let job = match shards.pop(own) {
                 Some(job) => job,
                 None => {
-                    let Some(job) = shards.steal(own) else { return };
+                    let Some(job) = shards.steal(own) else {
+                        return has_worked;
+                    };
                     // Those that moved were in no shard for a moment, so others may have left.
                     owes_a_call = true;
                     job
@@ -188,8 +191,9 @@ impl Borrowed for Tasks<'_> {
                 self.call_for_the_rest();
             }
             self.state.run(job);
+            has_worked = true;
             if turn.is_some_and(Turn::is_over) {
-                return;
+                return true;
             }
         }
     }

@@ -100,6 +100,15 @@ impl<I, O> Ring<'_, I, O> {
         true
     }
 
+    /// A mark for [`claims_since`](Self::claims_since).
+    pub(super) fn claims(&self) -> u32 {
+        (self.counts.load(Relaxed) / CLAIM) as u32
+    }
+
+    pub(super) fn claims_since(&self, mark: u32) -> u32 {
+        self.claims().wrapping_sub(mark) & (u64::MAX / CLAIM) as u32
+    }
+
     /// Uncounts a driver, unless an item is ready.
     #[must_use]
     pub(super) fn try_retire(&self) -> bool {
@@ -115,7 +124,11 @@ fn ready(counts: u64) -> u64 {
 
 impl<I, O> Drop for Ring<'_, I, O> {
     fn drop(&mut self) {
+        // Acquire, from `Ends::drop` and then from `run_one`. The `Arc` has done that already, but a
+        // model can't see it.
+        self.counts.fetch_add(0, Acquire);
         for slot in &mut self.slots {
+            slot.status.swap(PENDING, Acquire);
             let left = mem::replace(slot.stage.get_mut(), Stage::Empty);
             self.panics.contain(|| drop(left));
         }
@@ -226,6 +239,7 @@ impl<I, O> Drop for Ends<'_, I, O> {
     fn drop(&mut self) {
         // All at once, and before any destructor. The items stay in their slots, and go with the ring.
         let withdraw = |counts| Some(counts - ready(counts) * READY);
-        _ = self.ring.counts.fetch_update(Relaxed, Relaxed, withdraw);
+        // Release, to `Ring::drop`.
+        _ = self.ring.counts.fetch_update(Release, Relaxed, withdraw);
     }
 }

@@ -7,39 +7,40 @@ use super::helper::Turn;
 use super::site::{Crowd, Lease, Site, Spares, Work};
 use crate::fork::panics::AbortOnUnwind;
 use crate::sched::Executor;
-use crate::sys::{
-    Acquire, AtomicU32, Payload, Relaxed, Release, catch_panic, per_thread, unmodelled,
-};
+use crate::sync::spin::for_time;
+use crate::sys::{Payload, Relaxed, catch_panic, per_thread, unmodelled};
+use crate::tuning::fork::{SHORT_LOOP_WAIT, SHORT_STREAK};
 use std::cell::Cell;
 use std::mem;
 use std::ptr::NonNull;
 use std::sync::Arc;
 
-const CLOSED: u32 = 0;
-const OPEN: u32 = 1;
-const HELPER: u32 = 2;
-
 /// Work that several threads can share. No method unwinds.
 pub(crate) trait Borrowed: Sync {
-    /// Whether a helper with no CPU of its own should wait to see if the job lasts.
-    fn wants_a_cpu_each(&self) -> bool;
+    /// Whether help may come late if it seems unlikely to pay. A loop's items promise no latency.
+    fn is_loop(&self) -> bool;
 
     /// Whether a thread that took part now would find something to do. Whoever makes this true
     /// calls [`Team::call`].
     fn has_work(&self) -> bool;
 
-    /// Works until there is nothing left to take, or a helper's `turn` is over.
-    fn take_part(&self, turn: Option<&Turn<'_>>);
+    /// Works until there is nothing left to take, or a helper's `turn` is over. Says whether it
+    /// found anything. A helper that did will be back, so it need not search everywhere.
+    fn take_part(&self, turn: Option<&Turn<'_>>) -> bool;
 }
 
+/// Helpers only read this, and it has a cache line of its own, so many can spin on it. Whether it is
+/// open is part of the site's staffing.
 #[derive(Default)]
+#[repr(align(128))]
 pub(crate) struct Gate {
-    /// `CLOSED`, or `OPEN` plus a `HELPER` for each one inside.
-    state: AtomicU32,
+    /// Changes when helpers that linger should look at once. Only a hint.
+    bell: unmodelled::AtomicU32,
     /// Counts openings.
     job: unmodelled::AtomicU32,
-    /// Whether the open job wants a CPU for each of its threads.
-    wants_cpus: unmodelled::AtomicBool,
+    is_loop: unmodelled::AtomicBool,
+    /// How many loops in a row have been too short to share, up to `SHORT_STREAK`.
+    short_loops: unmodelled::AtomicU32,
     /// Set for the length of one `share`. The owner writes it only while the gate is closed.
     borrowed: Cell<Option<NonNull<dyn Borrowed>>>,
 }
@@ -50,33 +51,15 @@ unsafe impl Sync for Gate {}
 unsafe impl Send for Gate {}
 
 impl Gate {
-    fn open(&self) {
-        // Release, to `try_enter`: the helper sees the work.
-        self.state.store(OPEN, Release);
-    }
-
-    #[must_use]
-    fn try_enter(&self) -> bool {
-        let enter = |state| (state != CLOSED).then_some(state + HELPER);
-        // Acquire, from `open`.
-        self.state.fetch_update(Acquire, Relaxed, enter).is_ok()
-    }
-
-    /// Says whether this was the last helper inside.
-    #[must_use]
-    fn leave(&self) -> bool {
-        // Release, to `try_close`: the owner sees all that the helper did.
-        self.state.fetch_sub(HELPER, Release) == OPEN + HELPER
-    }
-
-    fn is_empty(&self) -> bool {
-        self.state.load(Relaxed) == OPEN
-    }
-
-    #[must_use]
-    fn try_close(&self) -> bool {
-        // Acquire, from `leave`.
-        (self.state.compare_exchange(OPEN, CLOSED, Acquire, Relaxed)).is_ok()
+    /// After a streak of short loops, waits to see whether this one is too. Only one that lasts gets
+    /// help, so a wrong guess costs no more than the wait.
+    fn loops_stay_short(&self) -> bool {
+        if self.short_loops.load(Relaxed) < SHORT_STREAK || !self.is_loop.load(Relaxed) {
+            return false;
+        }
+        let job = self.job.load(Relaxed);
+        for_time(SHORT_LOOP_WAIT, || None::<()>);
+        self.job.load(Relaxed) != job
     }
 }
 
@@ -89,33 +72,40 @@ impl Work for Gate {
         _ = SPARES.try_with(use_them);
     }
 
-    fn may_have_work(&self) -> bool {
-        self.state.load(Relaxed) != CLOSED
+    fn may_have_work(site: &Site<Self>) -> bool {
+        site.staffing().peek().is_open()
+    }
+
+    fn watch(&self) -> impl Fn() -> bool {
+        let before = self.bell.load(Relaxed);
+        move || self.bell.load(Relaxed) != before
     }
 
     fn crowd(site: &Site<Self>) -> Option<Crowd> {
         let gate = site.work();
-        gate.wants_cpus.load(Relaxed).then(|| Crowd {
-            threads: site.staffing().peek().threads(),
+        gate.is_loop.load(Relaxed).then(|| Crowd {
+            threads: site.threads(),
             job: gate.job.load(Relaxed),
         })
     }
 
-    fn help(site: &Arc<Site<Self>>, turn: &Turn<'_>) {
-        let gate = site.work();
-        if !gate.try_enter() {
-            return;
+    fn help(site: &Arc<Site<Self>>, turn: &Turn<'_>) -> bool {
+        if turn.executor().waiters_spin() && site.work().loops_stay_short() {
+            return false;
         }
-        if let Some(borrowed) = gate.borrowed.get() {
-            // SAFETY: the owner is in `share`, which borrows the work, until this thread leaves.
-            let borrowed = unsafe { borrowed.as_ref() };
-            if borrowed.has_work() {
-                turn.work(|| borrowed.take_part(Some(turn)));
+        let (has_worked, was_last) = turn.visit(|is_open| {
+            if !is_open {
+                return false;
             }
-        }
-        if gate.leave() {
+            // SAFETY: the owner is in `share`, which borrows the work, until this thread leaves.
+            let take_part =
+                |work: NonNull<dyn Borrowed>| unsafe { work.as_ref() }.take_part(Some(turn));
+            site.work().borrowed.get().is_some_and(take_part)
+        });
+        if was_last {
             site.wake_owner();
         }
+        has_worked
     }
 }
 
@@ -157,25 +147,27 @@ impl Lease<Gate> {
         // SAFETY: only the lifetime changes.
         let erased = unsafe { mem::transmute::<&dyn Borrowed, NonNull<dyn Borrowed>>(borrowed) };
         gate.borrowed.set(Some(erased));
-        gate.wants_cpus.store(borrowed.wants_a_cpu_each(), Relaxed);
+        gate.is_loop.store(borrowed.is_loop(), Relaxed);
         gate.job
             .store(gate.job.load(Relaxed).wrapping_add(1), Relaxed);
-        gate.open();
+        self.staffing().open();
     }
 
     fn finish(&self, executor: &Executor, borrowed: &dyn Borrowed) {
-        let gate = self.work();
+        let staffing = self.staffing();
         loop {
             borrowed.take_part(None);
-            self.wait_until(executor, || gate.is_empty() || borrowed.has_work());
-            if !gate.try_close() {
+            self.wait_until(executor, || {
+                staffing.peek().inside() == 0 || borrowed.has_work()
+            });
+            if !staffing.try_close() {
                 continue;
             }
             // Only now is the answer final: a helper may have come, left work behind, and gone.
             if !borrowed.has_work() {
-                return gate.borrowed.set(None);
+                return self.work().borrowed.set(None);
             }
-            gate.open();
+            staffing.open();
             self.team(executor).call(1, executor.max_running());
         }
     }
@@ -192,10 +184,36 @@ impl Team<'_> {
     /// Announces new work, which could occupy `wanted` more helpers, and `limit` in all.
     #[inline]
     pub(crate) fn call(self, wanted: usize, limit: usize) {
+        self.call_quietly(wanted, limit);
+        // Last, or the call would queue for its cache line behind every helper that enters.
+        let bell = &self.site.work().bell;
+        bell.store(bell.load(Relaxed).wrapping_add(1), Relaxed);
+    }
+
+    /// The same, for work that may well be gone in a moment. Helpers that linger look only when they
+    /// have finished lingering.
+    #[inline]
+    pub(crate) fn call_quietly(self, wanted: usize, limit: usize) {
         self.site.call(self.executor, wanted, limit);
     }
 
-    /// Whether nobody is coming, though there is room for somebody.
+    /// Records whether a loop was too short to share.
+    #[inline]
+    pub(crate) fn note_job(self, is_short: bool) {
+        let streak = &self.site.work().short_loops;
+        let before = streak.load(Relaxed);
+        let after = if is_short {
+            SHORT_STREAK.min(before + 1)
+        } else {
+            0
+        };
+        // Helpers spin on this cache line.
+        if after != before {
+            streak.store(after, Relaxed);
+        }
+    }
+
+    /// Whether a call for one helper would send a request.
     #[inline]
     pub(crate) fn is_short_of_help(self, limit: usize) -> bool {
         self.site.is_short_of_help(limit)

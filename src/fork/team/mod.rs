@@ -7,4 +7,4 @@ mod staffing;
 
 pub(super) use gate::{Borrowed, Gate, Team};
 pub(super) use helper::{TimeSlice, Turn};
-pub(super) use site::{Crowd, Lease, Site, Spares, Work, spin};
+pub(super) use site::{Crowd, Lease, Site, Spares, Work, most_threads, spin};

@@ -12,7 +12,8 @@ use crate::sched::Executor;
 use crate::sync::spin::patiently;
 use crate::sync::waiter::own_parker;
 use crate::sys::{
-    AtomicBool, CachePadded, Instant, Parker, Relaxed, SeqCst, fence, fence_after_rmw, unmodelled,
+    AtomicBool, CachePadded, Instant, Parker, Relaxed, SeqCst, fence, fence_after_rmw, spin_round,
+    unmodelled,
 };
 use std::cell::RefCell;
 use std::marker::PhantomData;
@@ -31,13 +32,16 @@ pub(crate) trait Work: Default + Send + Sync + 'static {
     fn with_spares(use_them: impl FnOnce(&Spares<Self>));
 
     /// False only if there is no work.
-    fn may_have_work(&self) -> bool;
+    fn may_have_work(site: &Site<Self>) -> bool;
+
+    /// A cheap test for a helper to spin on: whether there may be more work than it could find now.
+    fn watch(&self) -> impl Fn() -> bool;
 
     /// Who is at the work, if one more thread might be a thread too many.
     fn crowd(site: &Site<Self>) -> Option<Crowd>;
 
-    /// Looks for work, and does what it finds inside [`Turn::work`]. Never unwinds.
-    fn help(site: &Arc<Site<Self>>, turn: &Turn<'_>);
+    /// Looks for work and does it, in one [`Turn::visit`]. Says whether it found any. Never unwinds.
+    fn help(site: &Arc<Site<Self>>, turn: &Turn<'_>) -> bool;
 }
 
 pub(crate) struct Crowd {
@@ -48,12 +52,14 @@ pub(crate) struct Crowd {
 }
 
 pub(crate) struct Site<W> {
-    /// What a call and an answer both write, on one cache line.
+    /// What each job writes. The rest is seldom written.
     hot: CachePadded<(Staffing, W)>,
     owner: Arc<Parker>,
     owner_asleep: AtomicBool,
     /// The one executor that this site's requests go to.
     executor_id: usize,
+    /// The helpers that are taking a turn, whether they work or linger. Only a hint.
+    pub(super) helpers: unmodelled::AtomicUsize,
     /// The last job that outlasted a standby.
     pub(super) long_job: unmodelled::AtomicU64,
     /// The owner will never use the site again.
@@ -69,6 +75,7 @@ impl<W: Work> Site<W> {
             owner: own_parker(),
             owner_asleep: AtomicBool::new(false),
             executor_id,
+            helpers: 0.into(),
             long_job: u64::MAX.into(),
             abandoned: false.into(),
         })
@@ -82,6 +89,11 @@ impl<W: Work> Site<W> {
     #[inline]
     pub(super) fn staffing(&self) -> &Staffing {
         &self.hot.0
+    }
+
+    /// The owner, and the helpers that are taking a turn.
+    pub(super) fn threads(&self) -> usize {
+        1 + self.helpers.load(Relaxed)
     }
 
     /// Announces new work, which could occupy `wanted` more helpers, and `limit` in all. Never
@@ -107,7 +119,7 @@ impl<W: Work> Site<W> {
     #[inline(never)]
     fn request(self: &Arc<Self>, executor: &Executor, count: usize, staff: Snapshot) {
         // A helper on standby will come if the job lasts, and recruit the others.
-        if staff.has_standby() && staff.threads() >= executor.cpus() {
+        if staff.has_standby() && self.threads() >= executor.cpus() {
             return;
         }
         for _ in 0..count {
@@ -117,7 +129,6 @@ impl<W: Work> Site<W> {
             if staff.has_standby() {
                 return;
             }
-            self.staffing().expect();
             helper::schedule(self, executor);
         }
     }
@@ -152,16 +163,28 @@ impl<W: Work> Site<W> {
     }
 }
 
+/// How many threads share a stream of items: the workers, and the caller too if that leaves each a
+/// CPU. Otherwise it stands in for one, unless that is the only one.
+#[inline]
+pub(crate) fn most_threads(executor: &Executor) -> usize {
+    let workers = executor.max_running();
+    (workers + usize::from(workers < executor.cpus())).max(2)
+}
+
 /// Spins for a while, if that may pay, and says whether `is_ready` came true.
 #[inline]
 pub(crate) fn spin(executor: &Executor, is_ready: impl Fn() -> bool) -> bool {
     let poll = || is_ready().then_some(());
-    executor.waiters_spin() && patiently(Duration::MAX, poll).is_some()
+    // The first round is cheaper than a wake-up, however the last waits went.
+    executor.waiters_spin()
+        && spin_round(poll)
+            .or_else(|| patiently(Duration::MAX, poll))
+            .is_some()
 }
 
 #[inline]
 fn shortfall(staff: Snapshot, wanted: usize, limit: usize) -> usize {
-    let room = limit.saturating_sub(staff.working());
+    let room = limit.saturating_sub(staff.inside());
     wanted.min(room).saturating_sub(staff.coming())
 }
 

@@ -57,7 +57,11 @@ impl Job for Turn {
         let first = if has_permit { lane.pop() } else { None };
         // The turn goes to the back before the task starts, since that may block.
         lane.state.return_turn();
-        lane.reissue_turn(worker);
+        // Re-check: a submitter may have seen the turn out. And if this worker is taken, one that
+        // waits needs the turn to hear of another.
+        if lane.has_work() || (first.is_some() && lane.awaits_worker()) {
+            lane.send_turn(worker);
+        }
         if !has_permit {
             return lane.check_idle();
         }
@@ -133,7 +137,13 @@ impl TurnLane {
 
     pub(super) fn reissue_turn(&self, worker: &OnWorker<'_>) {
         // Re-check: a submitter may have seen the turn out, or the lane at its limit.
-        if self.has_work() && self.issue_turn() {
+        if self.has_work() {
+            self.send_turn(worker);
+        }
+    }
+
+    fn send_turn(&self, worker: &OnWorker<'_>) {
+        if self.issue_turn() {
             worker.end_finishing();
             self.dispatcher().announce();
         }
@@ -192,9 +202,14 @@ impl TurnLane {
     fn may_keep_worker(&self, tasks_run: usize) -> bool {
         let own_turn = usize::from(self.state.is_turn_out());
         let is_short_run = self.limit == 1 && tasks_run < BATCH as usize;
-        self.dispatcher()
-            .rivals(self.priority)
-            .is_some_and(|rivals| rivals <= own_turn || is_short_run)
+        let rivals = self.dispatcher().rivals(self.priority);
+        rivals.is_some_and(|rivals| rivals <= own_turn || is_short_run) && !self.awaits_worker()
+    }
+
+    /// Whether submitters wait for a worker, because the lane has no queue.
+    fn awaits_worker(&self) -> bool {
+        let Inlet { queue, room, .. } = &self.inlet;
+        queue.capacity() == 0 && room.has_sleepers() && queue.is_empty()
     }
 
     pub(super) fn run_task(&self, task: Task, arrival: Arrival, worker: &OnWorker<'_>) {
@@ -264,6 +279,11 @@ impl TurnLane {
         {
             worker.end_finishing();
             self.dispatcher().offer_worker();
+        }
+        // Lanes with work leave no worker idle for those that wait at a pool with no queue.
+        if self.pool.inlet().room.has_sleepers() {
+            worker.end_finishing();
+            self.pool.note_suspension();
         }
     }
 

@@ -62,13 +62,18 @@ impl<'a> InLine<'a> {
         submit::drop_expired(target);
         // Re-check: and so may room.
         vacancy::call_waiters(target, 0);
-        // A lane with no queue hears of a free worker only by having a turn.
-        if target.lane.is_some() && target.inlet().queue.capacity() == 0 {
+        self.ask_for_worker();
+        refuse(task, RejectReason::Full)
+    }
+
+    /// A lane with no queue hears of a free worker only by having a turn.
+    fn ask_for_worker(&self) {
+        let (target, inlet) = (self.target, self.target.inlet());
+        if target.lane.is_some() && inlet.queue.capacity() == 0 && inlet.room.has_sleepers() {
             if let Some(entrance) = schedule::enter(target) {
                 schedule::announce_push(target, entrance);
             }
         }
-        refuse(task, RejectReason::Full)
     }
 }
 
@@ -78,6 +83,7 @@ impl Drop for InLine<'_> {
         // Guard G20. After a shutdown, the call that it got may have been meant for another.
         if self.target.inlet().room.is_in_use() {
             vacancy::call_or_release(self.target);
+            self.ask_for_worker();
         }
         drop(unwoken);
     }

@@ -4,6 +4,7 @@
 mod support;
 
 mod ending;
+mod fairness;
 mod joins;
 mod limits;
 mod priorities;

@@ -101,6 +101,8 @@ fn if_allowed(
     }
     // Step S2.
     if ahead > 0 && vacancy::room_up_to(target, ahead + 1) <= ahead {
+        // A future in line has no timer to do this by. The next attempt finds the room.
+        drop_expired(target);
         return refuse(task, RejectReason::Full);
     }
     place(task, control)

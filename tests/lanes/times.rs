@@ -1,5 +1,6 @@
 //! `max_wait` and `time_tasks`.
 
+use std::task::Waker;
 use std::time::{Duration, Instant};
 
 use handoff_pool::{Pool, RejectReason, Submitter};
@@ -173,5 +174,23 @@ fn a_panic_in_the_hook_is_contained() {
         assert_eq!(pool.submit(|| 42).unwrap().join().unwrap(), 42);
         assert_eq!(panics.take(), ["hook"]);
         assert_full_capacity(&pool);
+    });
+}
+
+#[test]
+fn stale_tasks_take_no_room_from_a_fresh_one_behind_a_waiting_future() {
+    watched(|| {
+        let (pool, gate) = busy(fixed(1, 0));
+        let lane = pool.lane().queue_capacity(2).max_wait(10 * BRIEF);
+        let lane = lane.build().unwrap();
+        let offer = || Box::pin(lane.execute_async(|| ()));
+        let mut waiter = offer();
+        while poll_with(&mut waiter, Waker::noop()).is_ready() {
+            waiter = offer();
+        }
+        outlast(10 * BRIEF);
+        let fresh = lane.try_execute(|| ());
+        gate.open();
+        fresh.unwrap();
     });
 }

@@ -13,7 +13,7 @@ pub(super) fn join(lane: &TurnLane, task: &dyn Joined, worker: &OnWorker<'_>) {
     if try_run(lane, task, worker) {
         return;
     }
-    let mut joiner = lane.lanes.stalls().joiner();
+    let mut joiner = lane.lanes.stalls().joiner(&lane.pool);
     while !try_run(lane, task, worker) {
         worker.end_finishing();
         let stall = Stall {
@@ -21,7 +21,7 @@ pub(super) fn join(lane: &TurnLane, task: &dyn Joined, worker: &OnWorker<'_>) {
             limit: lane.limit,
             permits: frames::permits(),
         };
-        let is_stuck = match joiner.wait(stall, task.latch(), lane.pool.control().workers()) {
+        let is_stuck = match joiner.wait(stall, task.latch()) {
             Ok(()) => false,
             Err(Deadlock::NoPermit) => true,
             Err(Deadlock::NoWorker) => !lane.dispatcher().add_worker(),
@@ -43,7 +43,7 @@ fn try_run(lane: &TurnLane, task: &dyn Joined, worker: &OnWorker<'_>) -> bool {
     }
     if lane.limit == 1 && !matches!(task.arrival(), Arrival::Scheduled) {
         run_if_oldest(lane, task, worker);
-    } else if lane.state.try_acquire() {
+    } else if try_acquire(lane) {
         let arrival = task.arrival();
         match lane.start(arrival) {
             Some(started) => lane.in_frame(arrival, started, worker, |runner| task.run(runner)),
@@ -54,6 +54,12 @@ fn try_run(lane: &TurnLane, task: &dyn Joined, worker: &OnWorker<'_>) -> bool {
         return true;
     }
     !task.is_queued()
+}
+
+/// Is never refused by a joiner that is only looking, as in [`take_oldest`].
+fn try_acquire(lane: &TurnLane) -> bool {
+    let _looking = (lane.limit == 1).then(|| lock(&lane.looking));
+    lane.state.try_acquire()
 }
 
 /// Runs a serial lane's task if only dead and expired entries are ahead of it.

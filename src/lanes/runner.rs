@@ -291,9 +291,9 @@ impl TurnLane {
         if !self.is_limited() {
             return self.state.release();
         }
-        self.lanes.stalls().clear();
+        self.lanes.stalls().clear(&self.pool);
         self.state.release();
-        self.lanes.stalls().clear();
+        self.lanes.stalls().clear(&self.pool);
     }
 
     /// Serves `wait_idle` if none of the lane's tasks is queued or running.

@@ -4,6 +4,7 @@ use super::lane::{Lane, Target};
 use super::{Executor, submit, supervise, vacancy};
 use crate::lifecycle::control::Phase;
 use crate::queue::run_queue::Priority;
+use crate::sync::wait_list::WaitList;
 use crate::task::inline::Task;
 use std::sync::Arc;
 
@@ -26,6 +27,11 @@ impl Executor {
             pool: &self.pool,
             lane: Some(lane),
         })
+    }
+
+    /// Where a worker sleeps if it needs another to go on. Each exit wakes it.
+    pub(crate) fn stalled(&self) -> &WaitList {
+        &self.pool.stalled
     }
 
     /// Wakes the lane's waiters after a change to the pool: a shutdown, or a resize.

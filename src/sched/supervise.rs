@@ -280,6 +280,7 @@ pub(super) fn top_up_core(pool: &Arc<Scheduler>, most: usize) {
 }
 
 fn announce_vacancy(pool: &Arc<Scheduler>) {
+    pool.stalled.wake_all(&pool.settings.hooks.panics);
     // Step X8.
     if pool.inlet.room.is_in_use() {
         vacancy::call_waiters(Target::own(pool), 0);

@@ -96,7 +96,7 @@ impl Submitter {
     #[track_caller]
     pub fn wait_idle(&self) {
         self.forbid_on_own_worker("wait_idle");
-        self.watched().wait_idle(Instant::NEVER);
+        self.wait_idle_until(Instant::NEVER);
     }
 
     /// Like [`wait_idle`](Self::wait_idle), but gives up after `timeout`. Says whether it saw no task
@@ -109,7 +109,7 @@ impl Submitter {
     #[track_caller]
     pub fn wait_idle_timeout(&self, timeout: Duration) -> bool {
         self.forbid_on_own_worker("wait_idle_timeout");
-        self.watched().wait_idle(Instant::now() + timeout)
+        self.wait_idle_until(Instant::now() + timeout)
     }
 
     /// Wakes workers now and keeps them spinning for `time`, ahead of a burst. It stays within
@@ -141,6 +141,11 @@ impl Submitter {
         } else {
             Cow::Borrowed(&self.executor)
         }
+    }
+
+    fn wait_idle_until(&self, deadline: Instant) -> bool {
+        let covers_lanes = self.drivers.is_pools_own && self.drivers.lanes.has_had_any();
+        (!covers_lanes || self.executor.await_turns(deadline)) && self.watched().wait_idle(deadline)
     }
 
     #[track_caller]

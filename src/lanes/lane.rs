@@ -130,6 +130,10 @@ impl Lane for TurnLane {
         })
     }
 
+    fn note_sweep(&self) {
+        self.check_idle();
+    }
+
     fn wait_idle(&self, deadline: Instant) -> bool {
         let request = self.quiescence.request();
         self.check_idle();

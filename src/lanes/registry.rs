@@ -40,9 +40,13 @@ impl Lanes {
         }
     }
 
+    pub(crate) fn has_had_any(&self) -> bool {
+        self.latest_id.load(Relaxed) > 0
+    }
+
     /// Every lane of `pool` that has a submitter or a task, oldest first.
     pub(crate) fn executors(&self, pool: &Executor) -> Vec<Executor> {
-        if self.latest_id.load(Relaxed) == 0 {
+        if !self.has_had_any() {
             return Vec::new();
         }
         let lanes: Vec<Arc<dyn Lane>> = lock(&self.live)

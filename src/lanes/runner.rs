@@ -301,8 +301,8 @@ impl TurnLane {
         let Some(request) = self.quiescence.pending() else {
             return;
         };
-        // In this order: a task that has left the queue holds a permit.
-        if !self.has_work() && !self.state.is_any_running() {
+        // A task that has left the queue holds a permit, and whoever gives one back looks again.
+        if self.state.is_idle(|| !self.has_work()) {
             self.quiescence.serve(request);
         }
     }

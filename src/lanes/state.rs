@@ -4,50 +4,50 @@
 //! its limit, the turn is out or somebody is about to put it out: a submitter pushes, fences and reads
 //! this word, while a worker writes it, fences and reads the queue.
 
-use crate::sys::{Acquire, AtomicUsize, Relaxed, Release, SeqCst, fence_after_rmw};
+use crate::sys::{Acquire, AtomicU64, Relaxed, Release, SeqCst, fence_after_rmw};
 
-const TURN_IS_OUT: usize = 1;
-const RUNNING: usize = 2;
+const TURN_IS_OUT: u64 = 1;
+const RUNNING: u64 = 2;
+/// The top half counts the permits that have been given back, and wraps.
+const RELEASED: u64 = 1 << 32;
+
+fn running(word: u64) -> usize {
+    (word % RELEASED / RUNNING) as usize
+}
 
 pub(super) struct LaneState {
-    word: AtomicUsize,
+    word: AtomicU64,
     limit: usize,
 }
 
 impl LaneState {
     pub(super) fn new(limit: usize) -> Self {
         Self {
-            word: AtomicUsize::new(0),
+            word: AtomicU64::new(0),
             limit,
         }
     }
 
     pub(super) fn free_permits(&self) -> usize {
-        self.limit - self.word.load(Relaxed) / RUNNING
+        self.limit - running(self.word.load(Relaxed))
     }
 
     /// Counts one more task as running, if the limit allows.
     #[must_use]
     pub(super) fn try_acquire(&self) -> bool {
-        // Guessing that the lane is idle fetches the line once, where a load first would twice.
-        let mut seen = 0;
-        while seen / RUNNING < self.limit {
-            // Acquire, from `release`: each task of a serial lane sees the last one's writes.
-            match self
-                .word
-                .compare_exchange(seen, seen + RUNNING, Acquire, Relaxed)
-            {
-                Ok(_) => return true,
-                Err(word) => seen = word,
-            }
+        // Both acquire, from `release`: each task of a serial lane sees the last one's writes.
+        if self.limit == usize::MAX {
+            self.word.fetch_add(RUNNING, Acquire);
+            return true;
         }
-        false
+        let acquire = |word| (running(word) < self.limit).then_some(word + RUNNING);
+        self.word.fetch_update(Acquire, Relaxed, acquire).is_ok()
     }
 
     /// The caller looks at the queue afterwards.
     pub(super) fn release(&self) {
-        // Release, to `try_acquire` and `is_any_running`.
-        self.word.fetch_sub(RUNNING, Release);
+        // Release, to `try_acquire` and `is_idle`.
+        self.word.fetch_add(RELEASED - RUNNING, Release);
         // Pairs with the fence in `TaskQueue::push`.
         fence_after_rmw(SeqCst);
     }
@@ -56,9 +56,10 @@ impl LaneState {
     #[must_use]
     pub(super) fn try_issue_turn(&self) -> bool {
         let issue = |word| {
-            (word & TURN_IS_OUT == 0 && word / RUNNING < self.limit).then_some(word | TURN_IS_OUT)
+            (word & TURN_IS_OUT == 0 && running(word) < self.limit).then_some(word | TURN_IS_OUT)
         };
-        self.word.fetch_update(Relaxed, Relaxed, issue).is_ok()
+        // Release and acquire, with each other: whoever finds the turn out sees its issuer's pass.
+        self.word.fetch_update(Release, Acquire, issue).is_ok()
     }
 
     /// The caller looks at the queue afterwards.
@@ -74,8 +75,12 @@ impl LaneState {
         self.word.load(Acquire) & TURN_IS_OUT != 0
     }
 
-    pub(super) fn is_any_running(&self) -> bool {
+    /// Whether no permit was held for as long as it took to find that the queue `is_empty`. One look
+    /// at each would miss a task that queues another and ends in between.
+    pub(super) fn is_idle(&self, is_empty: impl FnOnce() -> bool) -> bool {
         // Acquire, from `release`: all that the tasks did is visible.
-        self.word.load(Acquire) >= RUNNING
+        let permits = || self.word.load(Acquire) & !TURN_IS_OUT;
+        let before = permits();
+        running(before) == 0 && is_empty() && permits() == before
     }
 }

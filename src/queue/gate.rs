@@ -58,6 +58,24 @@ impl Gate {
         is_open.then_some(pass)
     }
 
+    /// Returns true when the pushes that are in flight now have landed, unless it `is_late` first.
+    pub(crate) fn await_pushes(&self, is_late: impl Fn() -> bool) -> bool {
+        let mut backoff = Backoff::default();
+        let mut wait_while = |is_in_use: &dyn Fn() -> bool| {
+            while is_in_use() {
+                if is_late() {
+                    return false;
+                }
+                backoff.snooze();
+            }
+            true
+        };
+        // Both acquire, from a dropped `Pass`: its push is visible.
+        let mut turnstiles = self.turnstiles.iter();
+        turnstiles.all(|turnstile| wait_while(&|| turnstile.load(Acquire) == IN_USE))
+            && wait_while(&|| self.counted.load(Acquire) >= PASS)
+    }
+
     /// Refuses new pushes, and returns when those in flight have landed.
     pub(crate) fn close(&self) {
         // Release, to `enter`.

@@ -5,6 +5,7 @@ use super::{Executor, submit, supervise, vacancy};
 use crate::lifecycle::control::Phase;
 use crate::queue::run_queue::Priority;
 use crate::sync::wait_list::WaitList;
+use crate::sys::Instant;
 use crate::task::inline::Task;
 use std::sync::Arc;
 
@@ -27,6 +28,12 @@ impl Executor {
             pool: &self.pool,
             lane: Some(lane),
         })
+    }
+
+    /// A task may have been left to a turn that another submitter has yet to push, where no census
+    /// would see it. Says whether every such turn is on the run queue by `deadline`.
+    pub(crate) fn await_turns(&self, deadline: Instant) -> bool {
+        self.pool.gate.await_pushes(|| deadline.has_passed())
     }
 
     /// Where a worker sleeps if it needs another to go on. Each exit wakes it.
@@ -109,7 +116,7 @@ impl Dispatcher<'_> {
 
     /// Whether `shutdown_now` has a right to the queued tasks.
     pub(crate) fn is_stopping(self) -> bool {
-        self.0.pool.control.load().phase() == Phase::Stopping
+        self.0.pool.control.load().phase() >= Phase::Stopping
     }
 
     /// How many turns and other tasks wait at `priority`, or `None` if the pool needs this worker

@@ -96,6 +96,9 @@ pub(crate) trait Lane: Send + Sync {
     fn stats(&self, of_pool: Stats) -> Stats;
 
     fn wait_idle(&self, deadline: Instant) -> bool;
+
+    /// Follows a sweep, during which even an empty queue looks as if it had an entry.
+    fn note_sweep(&self);
 }
 
 /// A pool, and the lane of it that a task is for.

@@ -71,7 +71,9 @@ pub(super) fn try_schedule(target: Target<'_>, task: Task) -> Result<(), Task> {
 #[inline]
 pub(super) fn schedule_held(target: Target<'_>, task: Task) {
     if let Err(task) = hand_to_spinner(target, task) {
-        push(target, task, Entrance { _pass: None });
+        // The pass is for `wait_idle`, since others may leave their tasks to this push's turn.
+        let _pass = target.lane.and_then(|_| target.pool.gate.enter());
+        push(target, task, Entrance { _pass });
     }
 }
 

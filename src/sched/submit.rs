@@ -266,6 +266,9 @@ pub(super) fn drop_expired(target: Target<'_>) -> bool {
     if has_any {
         vacancy::room_made(target);
     }
+    if let Some(lane) = target.lane {
+        lane.note_sweep();
+    }
     has_any
 }
 

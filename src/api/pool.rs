@@ -95,9 +95,12 @@ impl Pool {
     /// # Ok::<(), handoff_pool::ConfigError>(())
     /// ```
     pub fn shutdown_now(&self) -> Vec<Task> {
-        let mut unstarted = self.owner.shutdown_now();
-        self.call_waiters_of_lanes();
-        unstarted.extend(self.lanes().iter().flat_map(Executor::take_back));
+        let unstarted = self.drivers.lanes.keeping_all(&self.executor, || {
+            let mut unstarted = self.owner.shutdown_now();
+            self.call_waiters_of_lanes();
+            unstarted.extend(self.lanes().iter().flat_map(Executor::take_back));
+            unstarted
+        });
         self.drivers.stop();
         unstarted
     }

@@ -8,6 +8,7 @@ use crate::sched::lane::Lane;
 use crate::sched::settings::OnFull;
 use crate::sys::{Mutex, Relaxed, lock, unmodelled};
 use std::collections::BTreeMap;
+use std::mem;
 use std::sync::{Arc, Weak};
 
 const DEFAULT_CAPACITY: usize = 256;
@@ -18,8 +19,16 @@ pub(crate) struct Lanes {
     time_tasks: Option<TimesHook>,
     /// In the order of their building.
     live: Mutex<BTreeMap<LaneId, Weak<dyn Lane>>>,
+    /// Lanes that are built during a `shutdown_now`.
+    kept: Mutex<Kept>,
     latest_id: unmodelled::AtomicU64,
     stalls: Stalls,
+}
+
+#[derive(Default)]
+struct Kept {
+    callers: usize,
+    lanes: Vec<Arc<dyn Lane>>,
 }
 
 impl Lanes {
@@ -28,6 +37,7 @@ impl Lanes {
             on_full: of_pool.on_full.clone(),
             time_tasks: of_pool.time_tasks.clone(),
             live: Mutex::default(),
+            kept: Mutex::default(),
             latest_id: Default::default(),
             stalls: Stalls::default(),
         }
@@ -57,6 +67,28 @@ impl Lanes {
             .into_iter()
             .map(|lane| pool.on_lane(Some(lane)))
             .collect()
+    }
+
+    /// Frees no lane while `take_back` runs. Once the pool is stopping a lane's turn ends, and that
+    /// may be all that keeps its queued tasks.
+    pub(crate) fn keeping_all<T>(&self, pool: &Executor, take_back: impl FnOnce() -> T) -> T {
+        lock(&self.kept).callers += 1;
+        let _older = self.executors(pool);
+        let taken = take_back();
+        let mut kept = lock(&self.kept);
+        kept.callers -= 1;
+        let _newer = (kept.callers == 0).then(|| mem::take(&mut kept.lanes));
+        // Freeing a lane runs user code.
+        drop(kept);
+        taken
+    }
+
+    /// Follows [`add`](Self::add), once the lane is whole.
+    pub(super) fn keep_if_stopping(&self, lane: Arc<dyn Lane>) {
+        let mut kept = lock(&self.kept);
+        if kept.callers > 0 {
+            kept.lanes.push(lane);
+        }
     }
 
     pub(super) fn add(&self, lane: Weak<dyn Lane>) -> LaneId {

@@ -101,6 +101,7 @@ impl TurnLane {
             quiescence: Quiescence::default(),
             looking: Mutex::default(),
         });
+        lanes.keep_if_stopping(lane.clone());
         // loom can't see a `OnceLock` publish its value.
         if MODELLED {
             lane.scheduled();

@@ -166,7 +166,8 @@ impl TaskQueue {
             }
         }
         drop(visit);
-        if has_overflow {
+        // Re-check: `pop_if` may have the ring's last entry in hand, and put it back in the list.
+        if has_overflow || self.has_overflow() {
             self.pop_from_list()
         } else {
             None

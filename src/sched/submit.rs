@@ -12,6 +12,7 @@ use crate::lifecycle::control::Snapshot;
 use crate::queue::task_queue::Limit;
 use crate::sys::Backoff;
 use crate::task::inline::Task;
+use std::cell::Cell;
 
 /// The fast path, for the pool's own lane: a few loads that hit the cache, and one CAS on the line of
 /// the worker that spun last.
@@ -273,13 +274,18 @@ pub(super) fn drop_expired(target: Target<'_>) -> bool {
 }
 
 /// Drops an entry that has waited too long, and has left its queue.
-pub(super) fn expire(target: Target<'_>, mut task: Task) {
-    if task.withdraw() {
+pub(super) fn expire(target: Target<'_>, task: Task) {
+    // A cancel may come first, up to the last moment.
+    let was_live = Cell::new(false);
+    let on_expiry = || {
+        was_live.set(true);
         target.count(Outcomes::expired);
-    } else {
+    };
+    let panics = &target.pool.settings.hooks.panics;
+    panics.contain(|| task.expire(&on_expiry));
+    if !was_live.get() {
         target.inlet().queue.dead().remove(1);
     }
-    target.pool.settings.hooks.panics.contain(|| task.expire());
 }
 
 /// A worker between two states has neither a task nor an open mailbox. No user code runs there, so

@@ -302,9 +302,9 @@ impl<F: FnOnce() -> T + Send, T: Send> Job for Runnable<F, T> {
             .is_some_and(|cell| std::ptr::eq(&cell.latch, latch))
     }
 
-    fn expire(self) {
+    fn expire(self, on_expiry: &dyn Fn()) {
         if let Some(cell) = &self.0 {
-            cell.abort(Failure::Expired, &|| ());
+            cell.abort(Failure::Expired, on_expiry);
         }
     }
 }

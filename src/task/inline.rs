@@ -50,8 +50,10 @@ pub(crate) trait Job: Send + Sized {
         false
     }
 
-    /// Drops a withdrawn job that has waited too long.
-    fn expire(self) {}
+    /// Drops a job that has waited too long. `on_expiry` comes first, unless it had ended already.
+    fn expire(self, on_expiry: &dyn Fn()) {
+        on_expiry();
+    }
 }
 
 /// A closure whose result nobody waits for.
@@ -89,7 +91,7 @@ struct VTable {
     run: unsafe fn(*const Storage, &Runner<'_>),
     ask: unsafe fn(*mut Storage, Question<'_>) -> bool,
     /// Expires the job if asked.
-    drop: unsafe fn(*const Storage, bool),
+    drop: unsafe fn(*const Storage, Option<&dyn Fn()>),
     type_id: fn() -> TypeId,
     size: usize,
 }
@@ -111,11 +113,11 @@ impl VTable {
                 unsafe { storage.write(store(job)) };
                 answer
             },
-            drop: |storage, expire| {
+            drop: |storage, on_expiry| {
                 // SAFETY: each caller gives up a storage that holds a `J`.
                 let job = unsafe { take::<J>(storage) };
-                if expire {
-                    job.expire();
+                if let Some(on_expiry) = on_expiry {
+                    job.expire(on_expiry);
                 }
             },
             type_id: TypeId::of::<J>,
@@ -271,18 +273,18 @@ impl Task {
         })
     }
 
-    /// Drops a withdrawn task, and tells its handle that it waited too long.
-    pub(crate) fn expire(self) {
+    /// Drops the task, and tells its handle that it waited too long. See [`Job::expire`].
+    pub(crate) fn expire(self, on_expiry: &dyn Fn()) {
         let task = ManuallyDrop::new(self);
         // SAFETY: the vtable matches the storage, and the task is disarmed before the call.
-        unsafe { (task.vtable.drop)(&task.storage, true) }
+        unsafe { (task.vtable.drop)(&task.storage, Some(on_expiry)) }
     }
 }
 
 impl Drop for Task {
     fn drop(&mut self) {
         // SAFETY: the vtable matches the storage, and every other way out disarms this one.
-        unsafe { (self.vtable.drop)(&self.storage, false) }
+        unsafe { (self.vtable.drop)(&self.storage, None) }
     }
 }
 

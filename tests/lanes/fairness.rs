@@ -6,7 +6,6 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::task::Poll;
 use std::time::Instant;
 
-use futures::executor::block_on;
 use handoff_pool::{Pool, Submitter};
 
 use crate::limited;
@@ -74,17 +73,19 @@ fn each_waiter_of_a_lane_with_no_queue_gets_a_worker_that_comes_free() {
         let pool = Pool::new(2).unwrap();
         let lane = pool.lane().queue_capacity(0).build().unwrap();
         let (workers, gate) = ([(); 2].map(|()| occupy(&pool, 1)), Gate::new());
-        let waiters = [(); 2].map(|()| waiting(lane.execute_async(gate.task())));
-        std::thread::scope(|threads| {
-            for waiter in waiters {
-                threads.spawn(|| block_on(waiter).unwrap());
-            }
-            for (earlier, worker) in workers.iter().enumerate() {
-                stays_true("no worker is free", || gate.arrivals() == earlier);
-                worker.open();
-                gate.await_arrivals(earlier + 1);
-            }
-        });
+        let woken = [(); 2].map(|()| Log::new());
+        let wakers = woken.each_ref().map(|log| waker_calling(log.task(())));
+        let mut waiters =
+            (wakers.each_ref()).map(|waker| waiting_with(lane.execute_async(gate.task()), waker));
+        for turn in 0..2 {
+            workers[turn].open();
+            // A poll with no wake would hide a lost one.
+            eventually("the waiter gets in", || {
+                !woken[turn].take().is_empty()
+                    && poll_with(&mut waiters[turn], &wakers[turn]).is_ready()
+            });
+            gate.await_arrivals(turn + 1);
+        }
         gate.open();
     });
 }

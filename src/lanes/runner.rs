@@ -6,7 +6,7 @@ use super::settings::{LaneSettings, TaskTimes, TimesHook};
 use super::state::LaneState;
 use crate::lifecycle::quiescence::Quiescence;
 use crate::queue::run_queue::Priority;
-use crate::queue::task_queue::{Entry, TaskQueue};
+use crate::queue::task_queue::TaskQueue;
 use crate::sched::Executor;
 use crate::sched::dispatch::Dispatcher;
 use crate::sched::lane::{Arrival, Inlet, Lane};
@@ -159,12 +159,14 @@ impl TurnLane {
     }
 
     /// Scheduled work and queued tasks take turns. The caller holds a permit.
+    #[inline(always)]
     fn pop(&self) -> Option<(Task, Arrival)> {
+        let queue = &self.inlet.queue;
         let pop_queued = || {
             if self.dispatcher().is_stopping() {
                 return None;
             }
-            let Entry { task, since } = self.inlet.queue.pop()?;
+            let (task, since) = queue.pop_with_time()?;
             Some((task, Arrival::Queued(since)))
         };
         if !self.has_scheduled() {
@@ -187,7 +189,7 @@ impl TurnLane {
         let most = if is_urgent { 1 + backlog() } else { usize::MAX };
         for run in 1..=most {
             self.run_task(task, arrival, worker);
-            if run == most || !self.has_work() || !(is_urgent || self.may_keep_worker(run)) {
+            if run == most || !(is_urgent || self.may_keep_worker(run)) {
                 return;
             }
             let Some(next) = self.pop() else { return };

@@ -152,6 +152,16 @@ impl TaskQueue {
         }
     }
 
+    /// [`pop`](Self::pop), as cheap as [`pop_task`](Self::pop_task) where no times are kept.
+    #[inline(always)]
+    pub(crate) fn pop_with_time(&self) -> Option<(Task, Instant)> {
+        if self.is_timed {
+            self.pop().map(|entry| (entry.task, entry.since))
+        } else {
+            Some((self.pop_task()?, Instant::default()))
+        }
+    }
+
     /// Takes the oldest entry, and then fences: the caller sees a submitter that found no room.
     #[inline(never)]
     pub(crate) fn pop(&self) -> Option<Entry> {

@@ -1,7 +1,7 @@
 //! What is measured on each machine, and what it must reach.
 
 use crate::loads::{self, HalfLoad};
-use crate::pools::MutexPool;
+use crate::pools::{MutexPool, OnLane};
 use crate::report::Target::{AtLeast, AtMost};
 use crate::report::{Row, Unit};
 use crate::service::{self, Cure};
@@ -20,6 +20,7 @@ pub const ALL: &[(&str, Case)] = &[
     ("loop", hot_loop),
     ("futures", futures),
     ("timers", timers),
+    ("lane", lane),
     ("service", mixed_service),
 ];
 
@@ -154,6 +155,20 @@ fn timers(bench: &Bench) -> Vec<Row> {
     let mut rows = percentiles(bench, "Timer lateness", &lateness, 0);
     rows.push(bench.row("CPUs kept busy by those timers", Unit::Cpus, busy_cpus));
     rows
+}
+
+fn lane(bench: &Bench) -> Vec<Row> {
+    let workers = bench.cpus() - 1;
+    let each = bench.ours(move || loads::flood::<OnLane>(1, workers, 20 * US, 1_000 * workers));
+    let ideal = (20 * US) as f64 / workers as f64;
+    vec![Row {
+        ideal: Some(1.0),
+        ..bench.row(
+            "Throughput on a lane, 20 µs tasks",
+            Unit::Share,
+            ideal / each,
+        )
+    }]
 }
 
 /// The mutex pool has one queue for both kinds of task.

@@ -1,7 +1,7 @@
 //! The pools that are compared.
 
-use simulated_pool::Pool;
 use simulated_pool::primitives::{Condvar, Mutex, thread};
+use simulated_pool::{Pool, Submitter};
 use std::collections::VecDeque;
 use std::sync::Arc;
 
@@ -18,6 +18,27 @@ impl Contestant for Pool {
 
     fn run(&self, task: impl FnOnce() + Send + 'static) {
         self.execute(task).unwrap();
+    }
+}
+
+/// One lane of a pool, with the same capacity as the pool's own.
+pub struct OnLane {
+    lane: Submitter,
+    _pool: Pool,
+}
+
+impl Contestant for OnLane {
+    fn start(workers: usize) -> Self {
+        let pool = Pool::start(workers);
+        let lane = pool.lane().queue_capacity(pool.queue_capacity());
+        Self {
+            lane: lane.build().unwrap(),
+            _pool: pool,
+        }
+    }
+
+    fn run(&self, task: impl FnOnce() + Send + 'static) {
+        self.lane.execute(task).unwrap();
     }
 }
 

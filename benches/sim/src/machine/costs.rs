@@ -9,13 +9,13 @@ pub struct Costs {
     pub access: u64,
     /// A read-modify-write that hits the cache, or a full fence.
     pub locked: u64,
-    /// Fetching a line from another CPU. Writers of one line take turns at this price. A store
+    /// Fetching a line from another CPU, give or take a quarter. Writers of one line take turns at this price. A store
     /// reaches a spinning reader in two: one to take the line away, and one to fetch it back.
     pub transfer: u64,
     /// Readers overlap: each holds up the line's next request for only this long.
     pub share: u64,
-    /// Fetching a line that the prefetcher has seen coming.
-    pub prefetched: u64,
+    /// How many transfers the prefetcher overlaps, for a CPU that goes through a queue's slots.
+    pub prefetch_depth: u64,
     /// One `spin_loop` hint.
     pub pause: u64,
     pub clock_read: u64,
@@ -46,7 +46,7 @@ impl Default for Costs {
             locked: 5,
             transfer: 50,
             share: 5,
-            prefetched: 4,
+            prefetch_depth: 5,
             pause: 20,
             clock_read: 25,
             allocation: 15,

@@ -123,7 +123,7 @@ fn touch_address(address: usize, access: Access, site: Site) {
 /// Fetches `place` cheaply, as the next line of a run, unless another CPU is using it.
 pub(crate) fn prefetch<T>(place: &T) {
     let address = std::ptr::from_ref(place).addr();
-    step(|costs| costs.prefetched);
+    step(|costs| costs.transfer / costs.prefetch_depth);
     with(|run| {
         let asked_at = run.kernel.now.saturating_sub(run.machine.costs.transfer);
         if run.caches.is_quiet_since(address, asked_at) {
@@ -159,8 +159,13 @@ impl Run {
         if self.caches.hits(address, me.cpu, access) {
             return None;
         }
-        let costs = &self.machine.costs;
-        Some(self.caches.request(address, access, now, costs, site))
+        // With no noise at all, two threads can fall into a step that real ones would soon lose.
+        let mut costs = self.machine.costs;
+        let spread = costs.transfer / 4;
+        costs.transfer = self
+            .random
+            .u64(costs.transfer - spread..=costs.transfer + spread);
+        Some(self.caches.request(address, access, now, &costs, site))
     }
 
     pub(super) fn grant(&mut self, address: usize, access: Access) {

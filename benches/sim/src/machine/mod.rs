@@ -43,7 +43,7 @@ pub struct Machine {
     pub costs: Costs,
     /// Timed sleeps end on a multiple of this.
     pub timer_granularity: u64,
-    /// Decides the injected pre-emptions.
+    /// Decides the noise in each transfer, and the injected pre-emptions.
     pub seed: u64,
     /// About one step in this many stalls its thread, for anything from 64 ns to 2 ms.
     pub preempt_one_in: Option<u32>,

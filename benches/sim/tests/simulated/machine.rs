@@ -111,7 +111,8 @@ fn a_store_reaches_a_spinner_in_two_transfers() {
         flag.store(1, Relaxed);
         spinner.join().unwrap() - stored
     });
-    assert_eq!(delay / machine.costs.transfer, 2);
+    let transfers = delay as f64 / machine.costs.transfer as f64;
+    assert!((1.5..2.7).contains(&transfers), "{delay} ns");
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use super::Ending;
 use super::lanes::Lane;
 use super::ledger::{Expect, Ledger};
-use crate::support::{block_on, pick, sleep, some_time};
+use crate::support::{block_on, sleep, some_time};
 use fastrand::Rng;
 use simulated_pool::machine::{now, work};
 use simulated_pool::{JoinError, JoinHandle};

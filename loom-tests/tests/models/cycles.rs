@@ -6,7 +6,7 @@ use modelled_pool::Submitter;
 type Task = Box<dyn FnOnce() + Send>;
 
 fn submit_to_each_other(submit: fn(&Submitter, Task)) {
-    Search::preempting(1).check(move || {
+    Search::preempting(1).reading_stale(1).check(move || {
         let pools = [(); 2].map(|()| one_worker(0).build().unwrap());
         let probes: [Probe; 2] = Default::default();
         let held = [0, 1].map(|own| {
@@ -32,7 +32,7 @@ fn nor_do_they_if_their_workers_block_on_futures() {
 
 #[test]
 fn a_pipeline_keeps_its_back_pressure() {
-    Search::preempting(1).check(|| {
+    Search::preempting(1).reading_stale(0).check(|| {
         let [first, second] = [(); 2].map(|()| one_worker(0).build().unwrap());
         let (next, probe) = (second.submitter(), Probe::default());
         let (consumer, task) = (Held::worker_of(&second), probe.task());

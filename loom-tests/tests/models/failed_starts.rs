@@ -43,7 +43,9 @@ fn a_push_is_run_even_if_no_thread_ever_starts() {
 
 #[test]
 fn a_failed_start_against_a_waiter_for_room() {
-    Search::preempting(2).expect([0], || two_submits(0, 0..usize::MAX));
+    Search::preempting(2)
+        .reading_stale(0)
+        .expect([0], || two_submits(0, 0..usize::MAX));
 }
 
 #[test]

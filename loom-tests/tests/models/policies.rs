@@ -76,7 +76,9 @@ fn a_spilled_task_does_not_overtake_the_queue() {
 
 #[test]
 fn a_new_task_does_not_overtake_the_spill() {
-    Search::preempting(2).check(|| spilled_tasks_keep_their_order(1, 2, 1));
+    Search::preempting(2)
+        .reading_stale(1)
+        .check(|| spilled_tasks_keep_their_order(1, 2, 1));
 }
 
 #[test]

@@ -329,9 +329,9 @@ with_and_without_a_queue! {
     a_future_gets_room: Search::preempting(2).reading_stale(0), [()];
     a_timed_waiter_runs_or_gets_its_task_back: Search::preempting(1).reading_stale(1), [false, true];
     a_dropped_future_passes_its_turn_on: Search::preempting(1).reading_stale(0), [()];
-    an_unpolled_future_holds_no_room_in_an_idle_pool: Search::preempting(1), [()];
+    an_unpolled_future_holds_no_room_in_an_idle_pool: Search::preempting(1).reading_stale(1), [()];
     a_waiter_behind_unpolled_futures_is_called_in_the_end: Search::preempting(1).reading_stale(1), [()];
-    a_future_whose_claim_has_lapsed_still_gets_room: Search::preempting(1), [()];
+    a_future_whose_claim_has_lapsed_still_gets_room: Search::preempting(1).reading_stale(1), [()];
     a_newcomer_does_not_take_a_waiters_room: Search::preempting(1).reading_stale(0), [()];
     two_waiters_both_get_room: Search::preempting(1).reading_stale(0), [()];
     shutdown_releases_a_waiter: Search::preempting(3), [()];

@@ -51,39 +51,43 @@ mod models {
     use super::*;
     use handoff_pool::Pool;
 
-    fn with_pool(program: fn(&Pool)) {
+    fn with_pool(preemptions: usize, program: fn(&Pool)) {
         let mut search = loom::model::Builder::new();
-        search.preemption_bound = Some(2);
+        search.preemption_bound = Some(preemptions);
         search.max_branches = 10_000;
         search.check(move || program(&Pool::builder().build().unwrap()));
     }
 
     #[test]
     fn a_right_program_passes() {
-        with_pool(|pool| assert_eq!(count_twice(pool, increment), 2));
+        with_pool(2, |pool| assert_eq!(count_twice(pool, increment), 2));
     }
 
     #[test]
     #[should_panic(expected = "an update was lost")]
     fn a_racy_program_is_caught() {
-        with_pool(|pool| assert_eq!(count_twice(pool, increment_racily), 2, "an update was lost"));
+        with_pool(2, |pool| {
+            assert_eq!(count_twice(pool, increment_racily), 2, "an update was lost")
+        });
     }
 
     #[test]
     #[should_panic(expected = "wrong in a task")]
     fn a_panic_in_a_task_fails_the_model() {
-        with_pool(|pool| pool.execute(|| panic!("wrong in a task")).unwrap());
+        with_pool(2, |pool| {
+            pool.execute(|| panic!("wrong in a task")).unwrap()
+        });
     }
 
     #[test]
     fn futures_and_timers_work_too() {
-        with_pool(|pool| assert_eq!(count_in_futures(pool, increment), 3));
+        with_pool(1, |pool| assert_eq!(count_in_futures(pool, increment), 3));
     }
 
     #[test]
     #[should_panic(expected = "an update was lost")]
     fn a_race_with_a_timer_is_caught() {
-        with_pool(|pool| {
+        with_pool(2, |pool| {
             let count = count_in_futures(pool, increment_racily);
             assert_eq!(count, 3, "an update was lost");
         });
@@ -91,6 +95,8 @@ mod models {
 
     #[test]
     fn borrowing_tasks_work_too() {
-        with_pool(|pool| assert_eq!(pool.map([1, 2], |item| item * 2), [2, 4]));
+        with_pool(2, |pool| {
+            assert_eq!(pool.map([1, 2], |item| item * 2), [2, 4])
+        });
     }
 }

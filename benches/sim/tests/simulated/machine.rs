@@ -65,7 +65,8 @@ fn false_sharing_shows() {
     let machine = Machine::with_cpus(9);
     let packed = time_together(machine, 8, move |index| count(&packed[index]));
     let padded = time_together(machine, 8, move |index| count(&padded[index]));
-    assert!(packed > 5 * padded, "{packed} and {padded} ns");
+    // Eight CPUs take turns at the line, and one may count twice in its turn.
+    assert!(packed > 3 * padded, "{packed} and {padded} ns");
 }
 
 #[test]

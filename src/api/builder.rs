@@ -127,7 +127,8 @@ impl Builder {
     }
 
     /// The most workers that spin at once; the others sleep. Default: one fewer than the workers'
-    /// CPUs under [`IdleStrategy::Adaptive`], and otherwise no cap.
+    /// CPUs under [`IdleStrategy::Adaptive`], and otherwise no cap. `Adaptive` also keeps the
+    /// spinners of all the process's pools below its number of CPUs.
     pub fn max_spinners(mut self, workers: usize) -> Self {
         self.settings.max_spinners = Some(workers);
         self

@@ -39,6 +39,11 @@ impl SpinPermits {
         }
     }
 
+    #[inline]
+    pub(crate) fn limit(&self) -> usize {
+        self.limit.load(Relaxed)
+    }
+
     pub(crate) fn raise_limit(&self, limit: usize) {
         self.limit.fetch_max(limit.min(self.taken.len()), Relaxed);
     }
@@ -46,7 +51,7 @@ impl SpinPermits {
     /// Tries the permit numbered `last` first, and leaves there the number of the one that it got.
     #[inline]
     pub(crate) fn try_take(&self, last: &mut usize) -> Option<SpinPermit<'_>> {
-        let limit = self.limit.load(Relaxed);
+        let limit = self.limit();
         let first = if *last < limit { *last } else { 0 };
         for number in (first..limit).chain(0..first) {
             let taken = &self.taken[number];

@@ -93,6 +93,8 @@ pub(crate) struct Scheduler {
     searchers: Searchers,
     /// `None` if `max_spinners` sets no cap of its own.
     spin_permits: Option<SpinPermits>,
+    /// One fewer than the workers' CPUs.
+    default_spin_permits: SpinPermits,
     alarm: CachePadded<Alarm>,
     /// Set before the first worker starts.
     bell: OnceLock<Weak<dyn Bell>>,

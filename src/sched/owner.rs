@@ -31,7 +31,6 @@ impl Owner {
         inlet: Inlet,
     ) -> Self {
         process_permits().raise_limit(settings.process_cpus - 1);
-        // Under `Adaptive` the process's budget is the default cap, unless the workers are pinned.
         let cap = settings.max_spinners.filter(|&cap| cap < MAX_THREADS);
         let submitters = if MODELLED {
             1
@@ -55,6 +54,7 @@ impl Owner {
             idle: IdleWorkers::new(),
             searchers: Default::default(),
             spin_permits: cap.map(SpinPermits::new),
+            default_spin_permits: SpinPermits::new(settings.worker_cpus - 1),
             alarm: Alarm::new().into(),
             bell: Default::default(),
             threads: Threads::new(threads, settings.hooks.panics.clone()),

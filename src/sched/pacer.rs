@@ -90,9 +90,13 @@ impl<'a> Pacer<'a> {
 
     #[inline]
     fn take_permits(&mut self, is_adaptive: bool) -> Option<Permits<'a>> {
+        let default = &self.pool.default_spin_permits;
         let _of_pool = match &self.pool.spin_permits {
             Some(permits) => Some(permits.try_take(&mut self.last_of_pool)?),
-            None if is_adaptive && self.pool.settings.worker_cpus == 1 => return None,
+            // The process's budget is the default cap, unless these workers have fewer CPUs.
+            None if is_adaptive && default.limit() < process_permits().limit().max(1) => {
+                Some(default.try_take(&mut self.last_of_pool)?)
+            }
             None => None,
         };
         let _of_process = process_permits().try_take(&mut self.last_of_process);

@@ -3,9 +3,13 @@ source .ci/conda.sh
 
 export RUSTC_BOOTSTRAP=1
 host=$(rustc -vV | sed -n 's/^host: //p')
-tests=(-p handoff-pool --target "$host" --test pool --test fork --test futures --test lanes --test stress)
+# The sanitizers enlarge every stack frame, which is what the skipped test measures.
+tests=(-p handoff-pool --target "$host" --test pool --test fork --test futures --test lanes --test stress -- --skip levels_fit_on_a_workers_stack)
 
-ASAN_OPTIONS=detect_leaks=1 RUSTFLAGS=-Zsanitizer=address cargo test --target-dir target/asan "${tests[@]}"
+asan=(env RUSTFLAGS=-Zsanitizer=address cargo test --target-dir target/asan "${tests[@]}")
+leaks_on_purpose=forgetting_it_leaves_nothing_running
+ASAN_OPTIONS=detect_leaks=1 "${asan[@]}" --skip $leaks_on_purpose
+ASAN_OPTIONS=detect_leaks=0 "${asan[@]}" $leaks_on_purpose
 
 # ThreadSanitizer must see std's own synchronisation, so std is rebuilt from source.
 use_std_source

@@ -9,11 +9,17 @@
 
 #[path = "stress/chaos.rs"]
 mod chaos;
+#[path = "stress/client.rs"]
+mod client;
 #[path = "stress/flood.rs"]
 mod flood;
+#[path = "stress/lanes.rs"]
+mod lanes;
 #[path = "stress/ledger.rs"]
 mod ledger;
 mod support;
+#[path = "stress/suspending.rs"]
+mod suspending;
 
 use std::time::Instant;
 

@@ -1,11 +1,11 @@
 //! What happened to each task of one pool, beside what its submitter was told.
 
-use std::sync::atomic::{AtomicU8, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Fate {
-    /// Must run, unless the policy evicts it.
+    /// Must run, unless the policy evicts it or it expires.
     Accepted,
     /// Must run, whatever happens.
     Certain,
@@ -13,6 +13,16 @@ pub enum Fate {
     Cancelled,
     /// Its future was dropped while it waited for room.
     Withdrawn,
+    /// A future or a timer, which must run to its end unless the pool is stopped.
+    Suspended,
+    /// One that any shutdown cancels, or that a cancel may have met in its last poll.
+    Uncertain,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Ending {
+    Drained,
+    Stopped,
 }
 
 /// All relaxed, so that the test adds no ordering that could hide the pool's lack of it.
@@ -58,6 +68,8 @@ pub struct Ledger {
     pub panics_raised: AtomicU64,
     pub panics_reported: AtomicU64,
     pub failed_starts: AtomicU64,
+    /// If so, a timer may have no worker until the next submit.
+    pub starts_may_fail: AtomicBool,
 }
 
 impl Ledger {
@@ -68,7 +80,7 @@ impl Ledger {
     }
 
     /// Checks every entry. Call it once the pool has terminated.
-    pub fn audit(&self, most_evictions: u64) -> Totals {
+    pub fn audit(&self, expired: u64, most_evictions: u64, ending: Ending) -> Totals {
         let mut totals = Totals {
             pools: 1,
             panics: self.panics_raised.load(Relaxed),
@@ -78,16 +90,21 @@ impl Ledger {
         for entry in self.entries.lock().unwrap().iter() {
             assert_eq!(entry.drops.load(Relaxed), 1, "{entry:?}");
             let count = match (entry.fate.get(), entry.runs.load(Relaxed)) {
-                (Some(Fate::Accepted | Fate::Certain), 1) => &mut totals.ran,
-                (Some(Fate::Accepted), 0) => &mut totals.evicted,
+                (Some(Fate::Accepted | Fate::Certain | Fate::Suspended | Fate::Uncertain), 1) => {
+                    &mut totals.ran
+                }
+                (Some(Fate::Accepted), 0) => &mut totals.shed,
                 (Some(Fate::HandedBack), 0) => &mut totals.handed_back,
-                (Some(Fate::Cancelled | Fate::Withdrawn), 0) => &mut totals.cancelled,
+                (Some(Fate::Cancelled | Fate::Withdrawn | Fate::Uncertain), 0) => {
+                    &mut totals.cancelled
+                }
+                (Some(Fate::Suspended), 0) if ending == Ending::Stopped => &mut totals.cancelled,
                 _ => panic!("impossible outcome: {entry:?}"),
             };
             *count += 1;
         }
         assert!(
-            totals.evicted <= most_evictions,
+            (expired..=expired + most_evictions).contains(&totals.shed),
             "tasks were lost: {totals:?}"
         );
         assert_eq!(
@@ -105,7 +122,8 @@ pub struct Totals {
     ran: u64,
     handed_back: u64,
     cancelled: u64,
-    evicted: u64,
+    /// Evicted or expired.
+    shed: u64,
     panics: u64,
     failed_starts: u64,
 }
@@ -116,7 +134,7 @@ impl Totals {
         self.ran += other.ran;
         self.handed_back += other.handed_back;
         self.cancelled += other.cancelled;
-        self.evicted += other.evicted;
+        self.shed += other.shed;
         self.panics += other.panics;
         self.failed_starts += other.failed_starts;
     }

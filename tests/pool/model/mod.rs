@@ -2,6 +2,7 @@
 //!
 //! `MODEL_SEED` sets the first seed and `MODEL_CASES` the number of cases.
 
+mod lanes;
 mod sequential;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -14,6 +15,13 @@ use sequential::{Call, Model, Policy, Settings, TaskId, View};
 
 const STEPS: usize = 60;
 
+const POLICIES: [Policy; 4] = [
+    Policy::Reject,
+    Policy::DropOldest,
+    Policy::Spill,
+    Policy::Discard,
+];
+
 fn random_core_and_max(rng: &mut Rng) -> (usize, usize) {
     let max = rng.usize(1..=4);
     (rng.usize(..=max), max)
@@ -21,13 +29,7 @@ fn random_core_and_max(rng: &mut Rng) -> (usize, usize) {
 
 fn random_settings(rng: &mut Rng) -> Settings {
     let (core, max) = random_core_and_max(rng);
-    let policies = [
-        Policy::Reject,
-        Policy::DropOldest,
-        Policy::Spill,
-        Policy::Discard,
-    ];
-    let policy = rng.choice(policies).unwrap();
+    let policy = rng.choice(POLICIES).unwrap();
     Settings {
         core,
         max,
@@ -38,17 +40,20 @@ fn random_settings(rng: &mut Rng) -> Settings {
     }
 }
 
-fn build(settings: &Settings) -> Pool {
-    let policy = match settings.policy {
+fn on_full(policy: Policy) -> OnFull {
+    match policy {
         Policy::Reject => OnFull::Reject,
         Policy::DropOldest => OnFull::DropOldest,
         Policy::Spill => OnFull::Spill,
         Policy::Discard => OnFull::handler(drop),
-    };
+    }
+}
+
+fn build(settings: &Settings) -> Pool {
     elastic(settings.core, settings.max, settings.capacity)
         .prestart(settings.prestart)
         .grow_first(settings.grow_first)
-        .on_full(policy)
+        .on_full(on_full(settings.policy))
         .build()
         .unwrap()
 }
@@ -220,8 +225,8 @@ impl Case {
     }
 }
 
-#[test]
-fn the_pool_behaves_like_its_sequential_model() {
+/// Runs each case under the watchdog, and prints its history if it fails.
+fn for_each_seed(case: fn(u64, Log<String>)) {
     let first = env_number("MODEL_SEED").unwrap_or(0);
     let cases = env_number("MODEL_CASES").unwrap_or(scaled(200) as u64);
     for seed in first..first + cases {
@@ -232,6 +237,11 @@ fn the_pool_behaves_like_its_sequential_model() {
             }
         });
         let history = history.clone();
-        watched(move || Case::new(seed, history).run());
+        watched(move || case(seed, history));
     }
+}
+
+#[test]
+fn the_pool_behaves_like_its_sequential_model() {
+    for_each_seed(|seed, history| Case::new(seed, history).run());
 }

@@ -6,7 +6,7 @@ use std::hint::black_box;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::{Mutex, PoisonError};
 
-use handoff_pool::{Builder, IdleStrategy, Pool};
+use handoff_pool::{Builder, IdleStrategy, Pool, Submitter};
 use support::allocator::{Counting, allocations_during, count_this_thread, live_bytes};
 use support::*;
 
@@ -36,7 +36,7 @@ fn task_of_size<const BYTES: usize>() -> impl FnOnce() + Send {
 }
 
 /// Allocations from submitting `count` tasks and running them all.
-fn allocations_for(pool: &Pool, count: usize, submit: impl Fn()) -> usize {
+fn allocations_for(pool: &Submitter, count: usize, submit: impl Fn()) -> usize {
     let done = pool.stats().completed + count as u64;
     allocations_during(|| {
         (0..count).for_each(|_| submit());
@@ -227,5 +227,49 @@ fn memory_is_flat_while_callers_come_and_go_at_a_stuck_pool() {
         let (early, late) = (heap_after(1000), heap_after(20_000));
         assert!(late <= early + NOISE_BYTES, "{early} bytes grew to {late}");
         gate.open();
+    });
+}
+
+#[test]
+fn an_inline_closure_on_a_warm_lane_is_never_allocated() {
+    alone(|| {
+        let (pool, count) = (counted(fixed(2, 0)), scaled(300));
+        for limit in [1, usize::MAX] {
+            let lane = pool.lane().queue_capacity(count).max_running(limit);
+            let lane = lane.build().unwrap();
+            let small = || lane.execute(task_of_size::<8>()).unwrap();
+            let large = || lane.execute(task_of_size::<48>()).unwrap();
+            // One at a time they go straight to a worker, and in a burst they queue.
+            let allocations = |call: &dyn Fn()| {
+                let singly: usize = (0..count).map(|_| allocations_for(&lane, 1, call)).sum();
+                [singly, allocations_for(&lane, count, call)]
+            };
+            allocations(&large);
+            assert_eq!([allocations(&small), allocations(&large)], [[0; 2]; 2]);
+        }
+    });
+}
+
+#[test]
+#[cfg_attr(miri, ignore = "needs many lanes")]
+fn an_idle_lane_takes_about_3_kb_and_leaves_nothing() {
+    alone(|| {
+        let (pool, count) = (fixed(2, 0).build().unwrap(), 10_000);
+        let before = live_bytes();
+        let lane = pool.lane().max_running(1).queue_capacity(8);
+        let lanes = Vec::from_iter((0..count).map(|_| lane.clone().build().unwrap()));
+        lanes.iter().for_each(|lane| lane.execute(|| ()).unwrap());
+        pool.wait_idle();
+        let each = (live_bytes() - before) / count;
+        assert!(each <= 3200, "{each} bytes");
+
+        // These are freed by the worker that runs their last task.
+        let gate = occupy(&pool, 2);
+        lanes
+            .into_iter()
+            .for_each(|lane| lane.execute(|| ()).unwrap());
+        gate.open();
+        pool.wait_idle();
+        assert!(live_bytes() <= before + NOISE_BYTES);
     });
 }

@@ -106,3 +106,20 @@ fn every_kind_of_shutdown_releases_a_lanes_waiters() {
         }
     });
 }
+
+#[test]
+fn shutdown_now_returns_the_tasks_of_a_lane_that_only_its_turn_kept() {
+    watched(|| {
+        let ((pool, gate), tally) = (busy(fixed(1, 0)), Tally::new());
+        limited(&pool, 1).execute(tally.task()).unwrap();
+        // It runs inside `shutdown_now`, and has the worker spend the turn there.
+        let watcher = pool.submitter();
+        let waker = waker_calling(move || {
+            gate.open();
+            eventually("the worker is idle", || watcher.stats().idle_threads == 1);
+        });
+        let _waiter = waiting_with(pool.execute_async(|| ()), &waker);
+        let tasks = pool.shutdown_now();
+        assert_eq!((tasks.len(), tally.runs_and_drops()), (1, (0, 0)));
+    });
+}

@@ -11,6 +11,7 @@ mod fork;
 mod futures;
 mod handles;
 mod handoff;
+mod lanes;
 mod policies;
 mod quiescence;
 mod resize;

@@ -240,7 +240,7 @@ impl<F> From<Rejected<F>> for io::Error {
     }
 }
 
-/// A task gave no result: it panicked, or it was dropped before it started.
+/// A task gave no result: it panicked, was cancelled, or was dropped before it started.
 ///
 /// ```
 /// let pool = handoff_pool::Pool::new(1)?;
@@ -320,7 +320,7 @@ impl fmt::Display for JoinError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let payload = match &self.0 {
             Cause::Cancelled => {
-                return f.write_str("the task was cancelled or dropped before it started");
+                return f.write_str("the task was cancelled, or dropped before it started");
             }
             Cause::Expired => {
                 return f.write_str("the task waited longer than `max_wait`, and was dropped");

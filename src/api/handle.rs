@@ -26,7 +26,7 @@ use std::time::Duration;
 /// assert_eq!(futures::executor::block_on(second)?, 2);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-#[must_use = "join or await the handle, or use `execute` if the result is not needed"]
+#[must_use = "join or await the handle, or `drop` it to let the task run; `execute` makes none"]
 pub struct JoinHandle<T> {
     result: JoinSide<'static, T>,
     /// Where the task may be waiting. `None` if it has started for certain.
@@ -68,7 +68,8 @@ impl<T> JoinHandle<T> {
 
     /// Waits for the result, spinning briefly and then sleeping. One of the pool's own workers runs
     /// the task itself if it has not started, so a task can join its child on a pool of one. If the
-    /// child is a future, that goes for each of its polls.
+    /// child is a future, that goes for each of its polls, but a task that it awaits needs another
+    /// worker.
     ///
     /// # Errors
     ///

@@ -18,7 +18,8 @@ use std::{fmt, mem, process, thread};
 ///
 /// Dropping the pool refuses outside tasks, and waits for the accepted ones and whatever they
 /// submit. It does not wait on one of the pool's own workers, during a panic, or after
-/// [`shutdown_background`](Self::shutdown_background); the tasks still finish.
+/// [`shutdown_background`](Self::shutdown_background); the tasks still finish. Suspended futures and
+/// timers are cancelled, even after a [`shutdown`](Self::shutdown).
 ///
 /// A forked child has none of the workers. It may drop the pool, which does nothing, and build
 /// another, but must not use it.
@@ -78,15 +79,16 @@ impl Pool {
 
     /// Refuses new tasks and lets the accepted ones finish. Does not wait for them.
     ///
-    /// Unlike dropping the pool, it also refuses what those tasks submit.
+    /// Unlike dropping the pool, it also refuses what those tasks submit. Futures and one-shot timers
+    /// go on until the pool is dropped, so [wait](Self::wait_terminated) first if they must finish.
     pub fn shutdown(&self) {
         self.owner.shutdown();
         self.call_waiters_of_lanes();
         self.drivers.drain();
     }
 
-    /// Refuses new tasks and takes back the queued ones, oldest first and lane by lane. Running tasks are not
-    /// interrupted, but can watch [`state`](Submitter::state).
+    /// Refuses new tasks and takes back the queued ones, lane by lane and oldest first in each. Running
+    /// tasks are not interrupted, but can watch [`state`](Submitter::state).
     ///
     /// ```
     /// # let pool = handoff_pool::Pool::new(1)?;

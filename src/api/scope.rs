@@ -54,6 +54,9 @@ impl Submitter {
 impl<'scope> Scope<'scope, '_> {
     /// Spawns a task. It never blocks, never runs `f` before it returns, and ignores
     /// [`OnFull`](crate::OnFull): a full pool only delays the task.
+    ///
+    /// With no worker free, it starts only when it is joined or the scope's body ends. So wait for it
+    /// through its handle, and not through a channel.
     #[inline]
     pub fn spawn<F, T>(&'scope self, f: F) -> ScopedJoinHandle<'scope, T>
     where

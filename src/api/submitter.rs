@@ -23,8 +23,9 @@ use std::time::Duration;
 /// | [`execute_async`](Self::execute_async) | [`submit_async`](Self::submit_async) | waits without blocking |
 /// | [`try_handoff`](Self::try_handoff) | | hands it back unless a worker is idle |
 ///
-/// Tasks that borrow go through [`scope`](Self::scope), [`for_each`](Self::for_each),
-/// [`map`](Self::map) and [`try_map`](Self::try_map). Futures go through [`spawn`](Self::spawn).
+/// Tasks that borrow go through [`join`](Self::join), [`scope`](Self::scope), or a loop such as
+/// [`for_each`](Self::for_each). Futures go through [`spawn`](Self::spawn), and timers through
+/// [`submit_at`](Self::submit_at). A [`lane`](Self::lane) is another `Submitter`.
 #[derive(Clone)]
 pub struct Submitter {
     pub(super) executor: Executor,

@@ -106,11 +106,11 @@ impl Cursor {
     /// Starts the chunk over if every value in it is gone, and says whether it did.
     fn try_reuse(&mut self) -> bool {
         let chunk = self.chunk.0.as_ptr();
-        // SAFETY: the cursor's references keep the chunk alive. Only the count is borrowed.
+        // SAFETY: the cursor's leases keep the chunk alive. Only the count is borrowed.
         if !unsafe { &(*chunk).leases }.is(self.unissued) {
             return false;
         }
-        // SAFETY: no other reference is left, and the last to go has finished with the chunk.
+        // SAFETY: no other lease is left, and `is` has seen the last one's final access.
         unsafe { (*chunk).leases = RefCount::new(LEASES) };
         (self.unissued, self.used_bytes) = (LEASES, 0);
         true
@@ -239,10 +239,10 @@ impl<T: ?Sized> ArenaBox<T> {
         self,
         cast: impl FnOnce(NonNull<T>) -> NonNull<U>,
     ) -> ArenaBox<U> {
-        let mut parcel = ManuallyDrop::new(self);
+        let mut old = ManuallyDrop::new(self);
         ArenaBox {
-            value: cast(parcel.value),
-            lease: parcel.lease.take(),
+            value: cast(old.value),
+            lease: old.lease.take(),
             owns: PhantomData,
         }
     }
@@ -259,7 +259,7 @@ impl<T: ?Sized> Deref for ArenaBox<T> {
 
     #[inline]
     fn deref(&self) -> &T {
-        // SAFETY: the value lives as long as the parcel.
+        // SAFETY: the value lives as long as its box.
         unsafe { self.value.as_ref() }
     }
 }
@@ -267,7 +267,7 @@ impl<T: ?Sized> Deref for ArenaBox<T> {
 impl<T: ?Sized> DerefMut for ArenaBox<T> {
     #[inline]
     fn deref_mut(&mut self) -> &mut T {
-        // SAFETY: the value is the parcel's alone.
+        // SAFETY: the value is this box's alone.
         unsafe { self.value.as_mut() }
     }
 }
@@ -276,7 +276,7 @@ impl<T: ?Sized> Drop for ArenaBox<T> {
     #[inline]
     fn drop(&mut self) {
         match self.lease {
-            // SAFETY: the parcel owns the value. The lease goes after it, even if that panics.
+            // SAFETY: this box owns the value. The lease goes after it, even if that panics.
             Some(_) => unsafe { self.value.drop_in_place() },
             // SAFETY: the pointer came from a box.
             None => drop(unsafe { Box::from_raw(self.value.as_ptr()) }),

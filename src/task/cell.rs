@@ -74,11 +74,8 @@ impl<F: FnOnce() -> T, T> Cell<F, T> {
             return None;
         }
         // SAFETY: this thread won the claim.
-        Some((
-            unsafe { self.take_closure() },
-            Completer(self),
-            before & WITHDRAWN == 0,
-        ))
+        let closure = unsafe { self.take_closure() };
+        Some((closure, Completer(self), before & WITHDRAWN == 0))
     }
 
     /// # Safety

@@ -24,7 +24,7 @@ impl<T> Whole<T> {
     }
 }
 
-/// One of a value's two owners. Each has a copy of the parcel, and the last one uses it.
+/// One of a value's two owners. Each has a copy of the box, and the last one uses it.
 pub(super) struct Half<T: ?Sized>(ManuallyDrop<ArenaBox<Whole<T>>>);
 
 // SAFETY: as for `Arc`: either half may borrow the value, and either may drop it.

@@ -5,6 +5,7 @@ mod support;
 
 mod fairness;
 mod join;
+mod layouts;
 mod loops;
 mod map_iter;
 mod memory;

@@ -8,6 +8,7 @@ mod ending;
 mod keeping;
 mod lanes;
 mod parts;
+mod pinning;
 mod spawning;
 mod timers;
 mod timers_ending;

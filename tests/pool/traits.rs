@@ -31,6 +31,11 @@ assert_not_impl_any!(JoinHandle<u8>: Clone);
 assert_impl_all!(Scope<'static, 'static>: Debug, Sync);
 assert_impl_all!(ScopedJoinHandle<'static, Closure>: Debug, Send);
 
+/// Its iterator stays on the consuming thread, so only that decides whether it may move.
+type Mapped<I> = MapIter<'static, I, fn(u8) -> Closure, Closure>;
+assert_impl_all!(Mapped<std::ops::Range<u8>>: Debug, Send);
+assert_not_impl_any!(Mapped<Box<dyn Iterator<Item = u8>>>: Send, Sync);
+
 assert_impl_all!(ConfigError: Error, Send, Sync);
 assert_impl_all!(JoinError: Error, Send, Sync);
 assert_impl_all!(RejectReason: Copy, Eq, Error, Send, Sync);

@@ -80,6 +80,7 @@ pub use sys::limit_stale_reads;
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/guide.md")]
+#[doc = include_str!("../docs/fork-join.md")]
 #[doc = include_str!("../docs/lanes.md")]
 #[doc = include_str!("../docs/futures.md")]
 #[doc = include_str!("../docs/migration.md")]

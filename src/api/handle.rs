@@ -85,7 +85,7 @@ impl<T> JoinHandle<T> {
             executor.run_in_place(&self.result, self.since);
             while self
                 .result
-                .wait_to_run_again(|| executor.worker_index().is_some())
+                .wait_to_run_again(|| executor.may_run_in_place())
             {
                 executor.run_in_place(&self.result, self.since);
             }

@@ -33,6 +33,8 @@ per_thread! {
     /// The pool that can't terminate before this thread moves on. It outlasts `WORKER`, into the
     /// thread's own destructors.
     static HOME: Cell<PoolId> = Cell::new(PoolId::NONE);
+    /// The pool whose worker is waiting for what this thread is running.
+    static DEPUTY_OF: Cell<PoolId> = Cell::new(PoolId::NONE);
     /// The innermost pools whose `OnFull` policy is running user code on this thread.
     static IN_POLICY: Cell<[PoolId; 4]> = Cell::new([PoolId::NONE; 4]);
     /// Whether a worker whose result this thread has seen may still be finishing.
@@ -49,9 +51,25 @@ pub(super) fn worker_index(pool: PoolId) -> Option<usize> {
     worker_of(pool).map(|worker| worker.index)
 }
 
-/// The pool whose worker this thread is.
+/// The pool whose worker this thread is, or stands in for.
 pub(super) fn current_pool() -> Option<PoolId> {
-    WORKER.with(Cell::get).map(|worker| worker.pool)
+    let deputy_of = Some(DEPUTY_OF.with(Cell::get)).filter(|&pool| pool != PoolId::NONE);
+    WORKER
+        .with(Cell::get)
+        .map(|worker| worker.pool)
+        .or(deputy_of)
+}
+
+#[inline]
+pub(super) fn is_deputy(pool: PoolId) -> bool {
+    DEPUTY_OF.with(Cell::get) == pool
+}
+
+/// Runs `work`, which does not unwind, in place of one of `pool`'s workers.
+pub(super) fn as_deputy(pool: PoolId, work: impl FnOnce()) {
+    let outer = DEPUTY_OF.with(|deputy_of| deputy_of.replace(pool));
+    work();
+    DEPUTY_OF.with(|deputy_of| deputy_of.set(outer));
 }
 
 pub(super) fn is_on_duty(pool: PoolId) -> bool {
@@ -80,7 +98,7 @@ pub(super) fn as_worker(pool: PoolId, index: usize, work: impl FnOnce()) {
 
 /// Whether waiting here for `pool` to go idle or to end would never return.
 pub(super) fn holds_up(pool: PoolId) -> bool {
-    HOME.with(Cell::get) == pool || worker_index(pool).is_some()
+    HOME.with(Cell::get) == pool || worker_index(pool).is_some() || is_deputy(pool)
 }
 
 /// Marks this thread as one that `pool` will join.

@@ -110,11 +110,12 @@ impl Executor {
         is_cancelled
     }
 
-    /// Runs a task here if it is still queued, this is one of the pool's workers, and its lane allows.
+    /// Runs a task here if it is still queued, this is one of the pool's workers or a deputy, and its
+    /// lane allows.
     /// The task was admitted at `since`, if its lane keeps times.
     #[inline]
     pub(crate) fn run_in_place<T>(&self, task: &JoinSide<'_, T>, since: Instant) {
-        self.as_worker(|runner| {
+        let run = |runner: &Runner<'_>| {
             let joined = JoinedTask {
                 executor: self,
                 task,
@@ -124,7 +125,10 @@ impl Executor {
                 (Some(lane), Some(worker)) => lane.join(&joined, worker),
                 _ => joined.run(runner),
             }
-        });
+        };
+        if self.as_worker(run).is_none() && context::is_deputy(self.pool.id) {
+            self.as_deputy(run);
+        }
     }
 
     /// If this is one of the pool's workers, lets `work` run tasks on it, inside the present one.

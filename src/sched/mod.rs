@@ -6,7 +6,7 @@
 //!
 //! | Files | Job |
 //! |---|---|
-//! | `executor`, `dispatch`, `resume`, `owner` | What features and the API may do with a pool |
+//! | `executor`, `deputy`, `dispatch`, `resume`, `owner` | What features and the API may do with a pool |
 //! | `on_full`, `wait_for_room` | A task that does not fit |
 //! | `submit` | Admission, which may refuse |
 //! | `schedule` | Scheduling, which does not |
@@ -19,6 +19,7 @@
 
 mod alarm;
 mod context;
+mod deputy;
 pub(crate) mod dispatch;
 mod executor;
 mod idle_period;

@@ -74,11 +74,20 @@ impl Outcomes {
 pub(super) struct ThreadCounts {
     peak_workers: AtomicUsize,
     has_failed_start: AtomicBool,
+    completed_by_deputies: AtomicU64,
+    panicked_on_deputies: AtomicU64,
 }
 
 impl ThreadCounts {
     pub(super) fn note_workers(&self, workers: usize) {
         self.peak_workers.fetch_max(workers, Relaxed);
+    }
+
+    pub(super) fn add_deputys(&self, metrics: &Metrics) {
+        self.completed_by_deputies
+            .fetch_add(metrics.completed.get(), Relaxed);
+        self.panicked_on_deputies
+            .fetch_add(metrics.panicked.get(), Relaxed);
     }
 
     pub(super) fn note_failed_start(&self) {
@@ -92,7 +101,7 @@ impl ThreadCounts {
 
 /// The pool's stats, in which `queued` covers only its own lane.
 pub(super) fn read(pool: &Scheduler) -> Stats {
-    let sum = |pick: fn(&Metrics) -> &Counter| {
+    let sum = |pick: fn(&Metrics) -> &Counter| -> u64 {
         pool.idle
             .slots()
             .map(|slot| pick(slot.metrics()).get())
@@ -104,8 +113,10 @@ pub(super) fn read(pool: &Scheduler) -> Stats {
         idle_threads: pool.idle.count_open(threads),
         peak_threads: pool.thread_counts.peak_workers.load(Relaxed).max(threads),
         queued: pool.inlet.queue.len(),
-        panicked: sum(|metrics| &metrics.panicked),
-        completed: sum(|metrics| &metrics.completed),
+        panicked: sum(|metrics| &metrics.panicked)
+            + pool.thread_counts.panicked_on_deputies.load(Relaxed),
+        completed: sum(|metrics| &metrics.completed)
+            + pool.thread_counts.completed_by_deputies.load(Relaxed),
         handed_off: sum(|metrics| &metrics.handed_off),
         wakeups: sum(|metrics| &metrics.wakeups),
         ..Stats::default()

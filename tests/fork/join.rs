@@ -249,3 +249,30 @@ fn a_thousand_nested_scopes_fit_on_a_workers_stack() {
         )
     });
 }
+
+#[test]
+fn a_half_that_the_caller_takes_from_the_only_worker_can_use_the_pool() {
+    watched(|| {
+        let pool = fixed(1, 1).build().unwrap();
+        let (serial, tally) = (pool.lane().max_running(1).build().unwrap(), Tally::new());
+        let (on_worker, on_caller) = (Gate::new(), Gate::new());
+        let use_the_pool = || {
+            on_caller.open();
+            assert_eq!(pool.current_thread_index(), None);
+            (0..3).for_each(|_| pool.execute(tally.task()).unwrap());
+            let handles = [
+                pool.submit(|| 1).unwrap(),
+                serial.submit(|| 2).unwrap(),
+                pool.spawn(async { 3 }).unwrap(),
+            ];
+            handles.map(|handle| handle.join().unwrap())
+        };
+        let fork_again = || {
+            on_worker.open();
+            pool.join(|| on_caller.pass(), use_the_pool).1
+        };
+        assert_eq!(pool.join(|| on_worker.pass(), fork_again).1, [1, 2, 3]);
+        pool.wait_idle();
+        assert_eq!((tally.runs(), pool.stats().completed), (3, 6));
+    });
+}

@@ -17,12 +17,16 @@ use crate::report::{Report, units};
 
 const BLOCKS: usize = 15;
 
-/// The median time that a sleeping worker takes to start a task.
+/// The median time that a sleeping worker takes to start a task. It widens a target, so of five tries
+/// the least counts, and a stall of the host can't excuse a miss.
 pub fn wake_up() -> f64 {
     static TIME: LazyLock<f64> = LazyLock::new(|| {
         let load = Paced::from(Schedule::steady(300 * MICROSECOND, 200));
-        let sample = threads::isolated(|| load.apply(&mut Channel::start(1)));
-        sample.latencies.quantile(0.5)
+        let median = |_| {
+            let sample = threads::isolated(|| load.apply(&mut Channel::start(1)));
+            sample.latencies.quantile(0.5)
+        };
+        (0..5).map(median).fold(f64::INFINITY, f64::min)
     });
     *TIME
 }

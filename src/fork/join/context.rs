@@ -257,7 +257,7 @@ unsafe fn help_thief(fork: ForkRef, site: &Arc<Site<Deque>>, executor: &Executor
         // pushes anything else. So until then, all that is in there is the fork's own.
         if let Some(stolen) = thief.work().steal(site, || !shared.is_done()) {
             // SAFETY: this is the only call, and every fork in `site` has been stolen.
-            unsafe { stolen.run(executor, site, &thief) };
+            executor.on_behalf_of_worker(|| unsafe { stolen.run(executor, site, &thief) });
             // SAFETY: it has just been run.
             unsafe { stolen.finish(&thief) };
         }

@@ -5,10 +5,6 @@ use super::ledger::Expect;
 use crate::support::pick;
 use simulated_pool::Submitter;
 
-/// An outside caller may take a half from a worker, which then waits for it. If that half in turn
-/// waits for one of the pool's tasks, no worker may be left to run it.
-const LEAVES_MAY_NEST: bool = false;
-
 impl Client {
     /// Borrowing tasks always run, whatever the policy or the pool's state.
     fn borrowing_tasks(&mut self) -> (Vec<usize>, Vec<impl FnOnce() -> usize + Send + use<>>) {
@@ -58,11 +54,7 @@ impl Client {
     }
 
     pub fn join(&mut self) {
-        let mut parent = self.fork();
-        if !LEAVES_MAY_NEST {
-            parent.depth = 2;
-        }
-        let (ids, tasks) = parent.borrowing_tasks();
+        let (ids, tasks) = self.fork().borrowing_tasks();
         assert_eq!(join_all(&self.lane.submitter, tasks), ids.iter().sum());
     }
 }

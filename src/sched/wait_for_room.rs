@@ -99,7 +99,8 @@ pub(super) fn block(target: Target<'_>, mut task: Task, deadline: Instant) -> Ad
         },
         _ => None,
     };
-    for _ in 0..if MODELLED { 0 } else { TRIES_BEFORE_SLEEP } {
+    let tries = if MODELLED { 0 } else { TRIES_BEFORE_SLEEP };
+    for _ in 0..tries {
         wait_briefly(target, deadline);
         match submit::admit(target, task, target.inlet().room.claims()) {
             Err(Refusal {

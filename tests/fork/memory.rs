@@ -35,6 +35,8 @@ fn join_allocates_nothing_after_a_threads_first() {
                 .on_thread_start(|_| count_this_thread());
             let (pool, meeting) = (builder.build().unwrap(), Meeting::of(2));
             pool.join(|| meeting.attend(), || meeting.attend());
+            // The helper puts its deque by for next time only after the join has returned.
+            pool.wait_idle();
             let forks = || (0..500).for_each(|_| _ = tree(&pool, 64, &black_box));
             assert_eq!(allocations_during(forks), 0);
             let gate = {

@@ -93,12 +93,14 @@ pub(super) fn claim_any(pool: &Scheduler) -> Option<Claimed<'_>> {
 
 /// Scheduled work keeps its searcher, since a pool that is short of workers has started none for it.
 fn claim_spare_searcher(pool: &Scheduler) -> Option<Claim<'_>> {
-    if !pool.run_queue.is_empty() {
+    // Guard G12: `pool.run_queue.is_empty()`.
+    let is_spare = || pool.run_queue.is_empty();
+    if !is_spare() {
         return None;
     }
     let claim = pool.idle.claim_searcher()?;
-    // Guard G12. The worker may have been notified only just now.
-    if !pool.run_queue.is_empty() {
+    // Re-check: the worker may have been notified only just now.
+    if !is_spare() {
         claim.notify();
         return None;
     }

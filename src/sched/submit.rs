@@ -156,7 +156,7 @@ fn place_past_full_queue(target: Target<'_>, task: Task) -> Admission {
     let requeue = |task| enqueue(target, task, Limit::Capacity);
     // A searcher that is about to take a task will make room, and must not cost a thread.
     let before = lull(target).filter(|(_, control)| control.headroom() > 0);
-    // Guard G6: `before.is_some()`, `lull(target) == before`.
+    // Guard G6: `before.is_some() && lull(target) == before`.
     let is_settled = |_| before.is_some() && lull(target) == before;
     let admission = if drop_expired(target) || before.is_some() {
         requeue(task)

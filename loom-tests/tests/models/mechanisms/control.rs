@@ -1,6 +1,7 @@
 use super::{duel, publishes};
 use crate::lifecycle::control::{Control, Phase};
 use crate::support::Search;
+use crate::sys::{AtomicBool, Relaxed};
 use std::sync::Arc;
 
 #[test]
@@ -39,5 +40,20 @@ fn a_reservation_and_termination_exclude_each_other() {
         duel(&Arc::new(control), reserve, |control| {
             control.try_terminate(|| true)
         })
+    });
+}
+
+#[test]
+fn termination_waits_for_the_seal_and_for_work_that_came_before_it() {
+    Search::EXHAUSTIVE.expect([false], || {
+        let push_and_seal = |(control, has_work): &(Control, AtomicBool)| {
+            has_work.store(true, Relaxed);
+            control.seal();
+        };
+        let terminate = |(control, has_work): &(Control, AtomicBool)| {
+            control.try_terminate(|| !has_work.load(Relaxed))
+        };
+        let shared = Arc::new((Control::new(0, 1), AtomicBool::new(false)));
+        duel(&shared, push_and_seal, terminate).1
     });
 }

@@ -64,6 +64,18 @@ fn a_linked_worker_can_be_found() {
 }
 
 #[test]
+fn an_unlinking_is_published_through_the_head() {
+    let only_busy = || {
+        let workers = Workers::new();
+        workers.go_idle(0);
+        assert_eq!(workers.claim(), Some(0));
+        workers
+    };
+    let unlink = |workers: &Workers| assert_eq!(workers.claim(), None);
+    publishes(only_busy, unlink, |workers| workers.stack.top().is_none());
+}
+
+#[test]
 fn an_unlinking_is_over_before_the_worker_links_again() {
     let busy_top = || Arc::into_inner(Workers::with_busy_top()).unwrap();
     let unlink = |workers: &Workers| assert_eq!(workers.claim(), Some(0));

@@ -1,11 +1,14 @@
 //! Each lock-free mechanism alone, searched exhaustively.
 
+mod alarm;
 mod control;
 mod gate;
 mod holds;
 mod idle_stack;
 mod mailbox;
 mod owners;
+mod quiescence;
+mod searchers;
 mod signals;
 mod task_queue;
 

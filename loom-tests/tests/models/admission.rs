@@ -79,6 +79,23 @@ fn a_searcher_in_transit_causes_no_growth() {
         .check(|| offer_three_to_two_sleepers(3));
 }
 
+/// `wait_idle` may return while a worker has yet to re-check, and that one may find the second task.
+#[test]
+fn a_worker_that_resumes_causes_no_refusal() {
+    Search::preempting(2).reading_stale(0).check(|| {
+        let (pool, end) = (workers(2, 2, 1).build().unwrap(), Signal::default());
+        let [top, below] = [Held::worker_of(&pool), Held::worker_of(&pool)];
+        top.release();
+        loom::thread::yield_now();
+        race(|| {
+            below.release_and_yield();
+            pool.wait_idle();
+            (0..3).for_each(|_| pool.try_execute(end.blocker()).unwrap());
+        });
+        end.raise();
+    });
+}
+
 #[test]
 fn two_submitters_fill_a_sleeping_pool_exactly() {
     Search::preempting(1).reading_stale(0).check(|| {
@@ -131,26 +148,30 @@ fn a_lone_caller_can_hand_off() {
     });
 }
 
-fn hand_off_after_a_notification_that_came_late(idle: IdleStrategy) {
-    Search::preempting(2).check(move || {
-        let pool = one_worker(1).idle(idle).build().unwrap();
-        let held = Held::worker_of(&pool);
-        race(|| {
-            held.release();
-            pool.submit(|| {}).unwrap().join().unwrap();
-            pool.try_handoff(|| {}).unwrap();
+fn hand_off_after_a_notification_that_came_late(preemptions: usize, idle: IdleStrategy) {
+    Search::preempting(preemptions)
+        .reading_stale(0)
+        .check(move || {
+            let pool = one_worker(1).idle(idle).build().unwrap();
+            let held = Held::worker_of(&pool);
+            race(|| {
+                held.release();
+                let handle = pool.submit(|| {}).unwrap();
+                loom::thread::yield_now();
+                handle.join().unwrap();
+                pool.try_handoff(|| {}).unwrap();
+            });
         });
-    });
 }
 
 #[test]
 fn a_lone_caller_can_hand_off_to_a_sleeper_that_was_notified_late() {
-    hand_off_after_a_notification_that_came_late(IdleStrategy::Park);
+    hand_off_after_a_notification_that_came_late(2, IdleStrategy::Park);
 }
 
 #[test]
 fn a_lone_caller_can_hand_off_to_a_spinner_that_was_notified_late() {
-    hand_off_after_a_notification_that_came_late(IdleStrategy::Spin);
+    hand_off_after_a_notification_that_came_late(3, IdleStrategy::Spin);
 }
 
 #[test]

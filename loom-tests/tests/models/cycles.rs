@@ -2,6 +2,7 @@
 
 use crate::support::{Held, Probe, Search, block_on, one_worker, race};
 use modelled_pool::Submitter;
+use std::sync::{Arc, Mutex};
 
 type Task = Box<dyn FnOnce() + Send>;
 
@@ -43,5 +44,27 @@ fn a_pipeline_keeps_its_back_pressure() {
             consumer.release();
             probe.wait();
         });
+    });
+}
+
+#[test]
+fn a_spawner_does_not_wait_for_the_worker_that_it_is_starting() {
+    Search::preempting(1).check(|| {
+        let (nested, probe) = (
+            Arc::new(Mutex::new(None::<(Submitter, Task)>)),
+            Probe::default(),
+        );
+        let shared = Arc::clone(&nested);
+        let builder = one_worker(0)
+            .prestart(false)
+            .spawner(move |thread, worker| {
+                let (pool, task) = shared.lock().unwrap().take().unwrap();
+                pool.execute(task).unwrap();
+                thread.spawn(|| worker.run())
+            });
+        let pool = builder.build().unwrap();
+        *nested.lock().unwrap() = Some((pool.submitter(), Box::new(probe.task())));
+        race(|| pool.execute(|| {}).unwrap());
+        probe.wait();
     });
 }

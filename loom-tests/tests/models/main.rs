@@ -6,6 +6,7 @@ mod admission;
 mod canaries;
 mod cycles;
 mod dead_entries;
+mod exits;
 mod failed_starts;
 mod fork;
 mod futures;

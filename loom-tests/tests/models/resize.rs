@@ -5,6 +5,7 @@ use crate::support::{
     wait_until_others_block, workers,
 };
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::time::Duration;
 
 #[test]
 fn a_higher_core_against_retirement() {
@@ -22,10 +23,10 @@ fn a_higher_core_against_retirement() {
     });
 }
 
-fn shrink_against_going_idle(core: usize, max: usize) {
+fn shrink_against_going_idle(core: usize, max: usize, keep_alive: Duration) {
     let stopped = Signal::default();
     let hook = stopped.clone();
-    let builder = workers(2, 2, 1).keep_alive(SOON);
+    let builder = workers(2, 2, 1).keep_alive(keep_alive);
     let pool = builder
         .on_thread_stop(move |_| hook.raise())
         .build()
@@ -43,12 +44,12 @@ fn shrink_against_going_idle(core: usize, max: usize) {
 
 #[test]
 fn a_lower_max_against_going_idle() {
-    Search::preempting(2).check(|| shrink_against_going_idle(1, 1));
+    Search::preempting(2).check(|| shrink_against_going_idle(1, 1, Duration::MAX));
 }
 
 #[test]
 fn a_lower_core_against_going_idle() {
-    Search::preempting(2).check(|| shrink_against_going_idle(1, 2));
+    Search::preempting(2).check(|| shrink_against_going_idle(1, 2, SOON));
 }
 
 #[test]
@@ -89,7 +90,7 @@ fn a_resize_against_shutdown() {
         race(|| {
             let resizer = loom::thread::spawn(move || resized.resize(1, 1).unwrap());
             pool.shutdown();
-            assert!(pool.wait_terminated(std::time::Duration::MAX));
+            assert!(pool.wait_terminated(Duration::MAX));
             assert_eq!(pool.stats().threads, 0);
             resizer.join().unwrap();
         });
@@ -163,5 +164,20 @@ fn a_searcher_that_exits_is_uncounted() {
         let pool = workers(2, 2, 1).build().unwrap();
         race(|| pool.resize(1, 1).unwrap());
         assert_whole(&pool);
+    });
+}
+
+#[test]
+fn wait_idle_outlasts_a_shrink_that_found_no_idle_worker() {
+    Search::preempting(2).reading_stale(0).check(|| {
+        let pool = workers(2, 2, 0).build().unwrap();
+        let held = [Held::worker_of(&pool), Held::worker_of(&pool)];
+        race(|| {
+            held.iter().for_each(Held::release);
+            wait_until_others_block();
+            pool.resize(1, 1).unwrap();
+        });
+        pool.wait_idle();
+        assert_eq!(pool.stats().threads, 1);
     });
 }

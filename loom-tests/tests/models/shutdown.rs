@@ -1,7 +1,8 @@
 //! Ending the pool while tasks arrive and workers go idle.
 
 use crate::support::{
-    Data, Held, SOON, Search, Signal, beside, block_on, one_worker, race, workers,
+    Data, Held, SOON, Search, Signal, beside, block_on, one_worker, race, wait_until_others_block,
+    workers,
 };
 use modelled_pool::{Builder, IdleStrategy, OnFull, Pool, PoolState, RejectReason, Submitter};
 use std::sync::{Arc, Mutex};
@@ -69,7 +70,6 @@ fn a_first_start_against_shutdown() {
     });
 }
 
-/// Were the pool sealed before the gate is closed, it could end with the push still to land.
 #[test]
 fn a_push_against_shutdown_and_the_last_workers_exit() {
     Search::preempting(1).expect([Ran, Refused], || {
@@ -241,5 +241,25 @@ fn a_stop_hook_cannot_submit_to_a_dropped_pool() {
         let pool = one_worker(1).on_thread_stop(on_stop).build().unwrap();
         *own.lock().unwrap() = Some(pool.submitter());
         race(|| drop(pool));
+    });
+}
+
+/// The pool is sealed already, so its worker may exit and leave the task to `shutdown_now`.
+#[test]
+fn shutdown_now_ends_a_pool_whose_worker_has_gone() {
+    Search::preempting(1).reading_stale(1).expect([0, 1], || {
+        let pool = one_worker(1).build().unwrap();
+        let held = Held::worker_of(&pool);
+        pool.execute(|| {}).unwrap();
+        pool.shutdown();
+        let waiter = beside(&pool, Submitter::wait_idle);
+        wait_until_others_block();
+        let taken_back = race(|| {
+            held.release();
+            pool.shutdown_now().len()
+        });
+        waiter.join().unwrap();
+        block_on(pool.terminated());
+        taken_back
     });
 }

@@ -204,6 +204,20 @@ fn a_drop_against_the_first_poll() {
 }
 
 #[test]
+fn a_drop_against_a_later_poll_that_is_pending() {
+    Search::preempting(1).check(|| {
+        let pool = pool(IdleStrategy::Park);
+        let (event, handle) = Event::suspended_on(&pool);
+        race(|| {
+            event.waker().wake();
+            pool.detach();
+            assert!(!event.outcome(handle));
+        });
+        wait_until_others_block();
+    });
+}
+
+#[test]
 fn a_spawn_against_shutdown_is_refused_or_finishes() {
     Search::preempting(2).expect([false, true], || {
         let (pool, event) = (pool(IdleStrategy::Park), Event::default());

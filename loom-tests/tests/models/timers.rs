@@ -48,6 +48,8 @@ fn a_keeper_that_takes_a_task_passes_the_duty_on() {
             let pool = workers(2, 2, 1).idle(IdleStrategy::Park).build().unwrap();
             let (probe, is_over) = (Probe::default(), Signal::default());
             let held = [Held::worker_of(&pool), Held::worker_of(&pool)];
+            // A search takes both off the stack, so that they return to it in that order.
+            assert!(pool.try_handoff(|| ()).is_err());
             for worker in order {
                 held[worker].release();
                 wait_until_others_block();

@@ -114,7 +114,10 @@ fn ticks_start_one_period_on_and_skip_the_beats_that_they_miss() {
 fn a_tick_that_panics_ends_the_series() {
     watched(|| {
         let pool = Pool::new(1).unwrap();
-        let tick = || Continue::<()>(boom("tick"));
+        let tick = || {
+            boom("tick");
+            Continue::<()>(())
+        };
         let error = pool
             .submit_every(Duration::ZERO, tick)
             .unwrap()
@@ -157,7 +160,10 @@ fn cancel_is_too_late_for_a_closure_that_has_started_but_not_for_a_series() {
         let block = gate.task();
         let once = pool.submit_at(Instant::now(), gate.task()).unwrap();
         let series = pool
-            .submit_every(Duration::ZERO, move || Continue::<()>(block()))
+            .submit_every(Duration::ZERO, move || {
+                block();
+                Continue::<()>(())
+            })
             .unwrap();
         gate.await_arrivals(2);
         assert!(!once.cancel() && series.cancel());

@@ -17,12 +17,14 @@ use crate::task::hooks::PanicSink;
 use crate::task::runner::Runner;
 use job::ScopedJob;
 use shards::{ShardId, Shards};
+use std::cell::Cell;
 use std::marker::PhantomData;
 
 /// A scope, as the thread that opened it holds it.
 pub(crate) struct Owner {
     lease: Lease<Gate>,
     state: State,
+    has_lent_tasks: Cell<bool>,
 }
 
 struct State {
@@ -49,6 +51,7 @@ impl Owner {
                 shards: Shards::new(),
                 panics: Panics::default(),
             },
+            has_lent_tasks: Cell::new(false),
         }
     }
 
@@ -56,6 +59,8 @@ impl Owner {
     /// [`run`](Self::run).
     #[inline]
     pub(crate) fn tasks<'scope>(&'scope self, executor: &'scope Executor) -> Tasks<'scope> {
+        // With two lifetimes over one set of shards, the longer could run the shorter's jobs.
+        assert!(!self.has_lent_tasks.replace(true), "an owner has one scope");
         Tasks {
             team: self.lease.team(executor),
             state: &self.state,
@@ -117,8 +122,8 @@ impl<'scope> Tasks<'scope> {
         let caught = move || catch_panic(f).map_err(|payload| panics.keep(payload));
         let make = |arena: &mut Arena| {
             let (runnable, cell) = EmptyCell::new(PanicSink::default(), Some(arena)).hold(caught);
-            // SAFETY: the task borrows for `'scope`. A job leaves its shard only through these
-            // `Tasks`, which are valid for just that long, and shards with jobs are never reused.
+            // SAFETY: the task borrows for `'scope`. A job leaves its shard only through the owner's
+            // one `Tasks` or a `Spawned`, which last no longer, and shards with jobs are never reused.
             (unsafe { ScopedJob::new(runnable) }, cell)
         };
         let (cell, was_empty) = self.state.shards.push(shard, make);

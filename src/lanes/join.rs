@@ -24,7 +24,9 @@ pub(super) fn join(lane: &TurnLane, task: &dyn Joined, worker: &OnWorker<'_>) {
         let is_stuck = match joiner.wait(stall, task.latch()) {
             Ok(()) => false,
             Err(Deadlock::NoPermit) => true,
-            Err(Deadlock::NoWorker) => !lane.dispatcher().add_worker(),
+            Err(Deadlock::NoWorker) => {
+                !lane.dispatcher().add_worker() && !run_task_ahead(lane, worker)
+            }
         };
         if is_stuck {
             panic!(
@@ -77,6 +79,20 @@ fn run_if_oldest(lane: &TurnLane, task: &dyn Joined, worker: &OnWorker<'_>) {
         lane.run_task(oldest, Arrival::Queued(since), worker);
         lane.release(worker);
     }
+}
+
+/// The last resort when every worker waits in a join: runs the oldest task of a serial lane, which
+/// the joined one must follow in any case. False if the permit is taken.
+fn run_task_ahead(lane: &TurnLane, worker: &OnWorker<'_>) -> bool {
+    if !try_acquire(lane) {
+        return false;
+    }
+    if let Some(Entry { task, since }) = lane.inlet.queue.pop() {
+        lane.dispatcher().room_made();
+        lane.run_task(task, Arrival::Queued(since), worker);
+    }
+    lane.release(worker);
+    true
 }
 
 /// The oldest entry, with the permit, unless it is another live task.

@@ -62,19 +62,38 @@ fn a_join_out_of_order_waits_for_another_worker_or_starts_one() {
 }
 
 #[test]
-fn a_join_out_of_order_on_a_pool_of_one_panics_and_loses_nothing() {
+fn a_join_out_of_order_on_a_pool_of_one_runs_the_tasks_ahead() {
     watched(|| {
         let (pool, log) = (Pool::new(1).unwrap(), Log::new());
         let (lane, events) = (limited(&pool, 1), log.clone());
-        let message = on_worker(&pool, move |_| {
+        on_worker(&pool, move |_| {
             lane.execute(events.task(1)).unwrap();
             let second = lane.submit(events.task(2)).unwrap();
             lane.execute(events.task(3)).unwrap();
-            panic_of(|| second.join())
+            second.join().unwrap();
+            assert_eq!(events.take(), [1, 2]);
         });
-        assert!(message.contains(NEVER), "{message}");
         pool.wait_idle();
-        assert_eq!(log.take(), [1, 2, 3]);
+        assert_eq!(log.take(), [3]);
+    });
+}
+
+#[test]
+fn every_worker_can_join_a_serial_lane_behind_other_tasks() {
+    watched(|| {
+        let pool = Pool::new(3).unwrap();
+        let lane = limited(&pool, 1);
+        let parent = |_| {
+            let lane = lane.clone();
+            let parent = move || {
+                lane.execute(|| ()).unwrap();
+                join_child(&lane)
+            };
+            pool.submit(parent).unwrap()
+        };
+        for parent in Vec::from_iter((0..scaled(1000)).map(parent)) {
+            assert_eq!(parent.join().unwrap(), 42);
+        }
     });
 }
 
@@ -168,15 +187,14 @@ fn join_out_of_order(pool: &Pool, lane: &Submitter) -> (JoinHandle<()>, JoinHand
 }
 
 #[test]
-fn a_join_panics_when_a_shrink_takes_the_worker_that_it_waits_for() {
+fn a_join_goes_on_when_a_shrink_takes_the_worker_that_it_waits_for() {
     watched(|| {
         let pool = Pool::new(2).unwrap();
         let other = occupy(&pool, 1);
         let (_first, joiner) = join_out_of_order(&pool, &limited(&pool, 1));
         pool.resize(1, 1).unwrap();
         other.open();
-        let message = joiner.join().unwrap_err().to_string();
-        assert!(message.contains(NEVER), "{message}");
+        joiner.join().unwrap();
     });
 }
 

@@ -108,9 +108,9 @@ impl WorkerLoop<'_> {
 
         let racers = control.workers().min(pool.settings.worker_cpus);
         let permit = pool.throttle.try_enter(racers, self.slot.index());
-        // Step W2.
         let task = pool.run_queue.pop(pool.own_queue(control), &mut self.turns);
         drop(permit);
+        // Step W2.
         if let Some(task) = task {
             self.on_worker.note_queued_task();
             // Step W3.

@@ -148,30 +148,47 @@ fn a_lone_caller_can_hand_off() {
     });
 }
 
-fn hand_off_after_a_notification_that_came_late(preemptions: usize, idle: IdleStrategy) {
-    Search::preempting(preemptions)
-        .reading_stale(0)
-        .check(move || {
-            let pool = one_worker(1).idle(idle).build().unwrap();
-            let held = Held::worker_of(&pool);
-            race(|| {
-                held.release();
-                let handle = pool.submit(|| {}).unwrap();
-                loom::thread::yield_now();
-                handle.join().unwrap();
-                pool.try_handoff(|| {}).unwrap();
-            });
+fn hand_off_after_a_notification_that_came_late(search: Search, idle: IdleStrategy) {
+    search.check(move || {
+        let pool = one_worker(1).idle(idle).build().unwrap();
+        let held = Held::worker_of(&pool);
+        race(|| {
+            held.release();
+            let handle = pool.submit(|| {}).unwrap();
+            loom::thread::yield_now();
+            handle.join().unwrap();
+            pool.try_handoff(|| {}).unwrap();
         });
+    });
 }
 
 #[test]
 fn a_lone_caller_can_hand_off_to_a_sleeper_that_was_notified_late() {
-    hand_off_after_a_notification_that_came_late(2, IdleStrategy::Park);
+    hand_off_after_a_notification_that_came_late(
+        Search::preempting(3).reading_stale(1),
+        IdleStrategy::Park,
+    );
 }
 
 #[test]
 fn a_lone_caller_can_hand_off_to_a_spinner_that_was_notified_late() {
-    hand_off_after_a_notification_that_came_late(3, IdleStrategy::Spin);
+    hand_off_after_a_notification_that_came_late(
+        Search::preempting(3).reading_stale(0),
+        IdleStrategy::Spin,
+    );
+}
+
+#[test]
+fn a_lone_caller_that_sleeps_in_its_join_can_hand_off() {
+    Search::preempting(2).check(|| {
+        let pool = one_worker(1).build().unwrap();
+        let held = Held::worker_of(&pool);
+        race(|| {
+            held.release();
+            pool.submit(|| {}).unwrap().join().unwrap();
+            pool.try_handoff(|| {}).unwrap();
+        });
+    });
 }
 
 #[test]

@@ -38,7 +38,9 @@ fn a_failed_start_against_a_push() {
 
 #[test]
 fn a_push_is_run_even_if_no_thread_ever_starts() {
-    Search::preempting(1).expect([0, 1, 2], || two_submits(1, 0..usize::MAX));
+    Search::preempting(2)
+        .reading_stale(1)
+        .expect([0, 1, 2], || two_submits(1, 0..usize::MAX));
 }
 
 #[test]

@@ -61,3 +61,25 @@ fn a_second_closer_sees_the_last_push_too() {
         duel(&shared, push_first, close).1
     });
 }
+
+#[test]
+fn a_push_that_was_awaited_is_visible() {
+    for is_counted in [false, true] {
+        Search::EXHAUSTIVE.expect([1], move || {
+            let shared = shared::<Data>();
+            // The second pass finds the turnstile in use.
+            let ahead = is_counted.then(|| shared.0.enter());
+            let pass = shared.0.enter();
+            drop(ahead);
+            let push = |(_, pushed): &(Gate, Data)| {
+                pushed.bump();
+                drop(pass);
+            };
+            let look = |(gate, pushed): &(Gate, Data)| {
+                assert!(gate.await_pushes(|| false));
+                pushed.get()
+            };
+            duel(&shared, push, look).1
+        });
+    }
+}

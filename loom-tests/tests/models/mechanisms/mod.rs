@@ -2,6 +2,7 @@
 
 mod alarm;
 mod control;
+mod features;
 mod gate;
 mod holds;
 mod idle_stack;

@@ -1,0 +1,85 @@
+//! The words that fork-join, futures and lanes keep for themselves.
+
+#![allow(dead_code, reason = "the features are their main user")]
+
+#[path = "../../../../src/lanes/state.rs"]
+mod lane_state;
+#[path = "../../../../src/future/live.rs"]
+mod live;
+#[path = "../../../../src/fork/team/staffing.rs"]
+mod staffing;
+
+use super::{duel, publishes};
+use crate::support::{Data, Search};
+use lane_state::LaneState;
+use live::LiveCount;
+use staffing::Staffing;
+use std::sync::Arc;
+
+#[test]
+fn a_turn_that_is_out_shows_what_its_issuer_did() {
+    publishes(
+        || LaneState::new(1),
+        |lane| _ = lane.try_issue_turn(),
+        |lane| !lane.try_issue_turn(),
+    );
+}
+
+#[test]
+fn a_turn_that_is_back_shows_what_its_worker_did() {
+    let with_turn_out = || {
+        let lane = LaneState::new(1);
+        assert!(lane.try_issue_turn());
+        lane
+    };
+    publishes(with_turn_out, LaneState::return_turn, |lane| {
+        !lane.is_turn_out()
+    });
+}
+
+#[test]
+fn one_of_the_last_future_and_a_close_ends_the_count_and_sees_what_the_other_did() {
+    Search::EXHAUSTIVE.expect([(false, true), (true, false)], || {
+        let shared = Arc::new((LiveCount::new(1), <[Data; 2]>::default()));
+        shared.0.add(0);
+        let finish = |own: usize, is_last: fn(&LiveCount) -> bool| {
+            move |(count, written): &(LiveCount, [Data; 2])| {
+                written[own].bump();
+                is_last(count) && written[1 - own].get() == 1
+            }
+        };
+        duel(
+            &shared,
+            finish(0, LiveCount::remove),
+            finish(1, LiveCount::close),
+        )
+    });
+}
+
+fn with_helper_coming() -> Staffing {
+    let staffing = Staffing::default();
+    staffing.expect();
+    staffing
+}
+
+#[test]
+fn a_helper_sees_what_is_lent() {
+    publishes(with_helper_coming, Staffing::open, |staffing| {
+        staffing.enter().is_open()
+    });
+}
+
+#[test]
+fn an_owner_that_closes_sees_what_its_helper_did() {
+    let with_helper_inside = || {
+        let staffing = with_helper_coming();
+        staffing.open();
+        staffing.enter();
+        staffing
+    };
+    publishes(
+        with_helper_inside,
+        |staffing| _ = staffing.leave(),
+        Staffing::try_close,
+    );
+}

@@ -1,11 +1,8 @@
-# The library builds on its minimum Rust and type-checks for other platforms. Needs micromamba.
-source .ci/conda.sh
-
-use_minimum_rust
-export CARGO_TARGET_DIR=target/minimum-rust RUSTFLAGS="-D warnings"
-
-cargo build -p handoff-pool
-for target in "${prebuilt_targets[@]}"; do
-    cargo check -p handoff-pool --target "$target"
-done
-actionlint
+# The library type-checks for other systems, some of them without a futex, and with 32-bit pointers.
+targets=(
+    x86_64-apple-darwin x86_64-pc-windows-msvc x86_64-unknown-netbsd x86_64-unknown-illumos
+    aarch64-linux-android armv7-unknown-linux-musleabihf
+)
+rustup target add "${targets[@]}"
+RUSTFLAGS="-D warnings" cargo check --target-dir target/portability -p handoff-pool --features futures \
+    "${targets[@]/#/--target=}"

@@ -1,17 +1,11 @@
 # The tests on 64-bit Windows, under Wine.
 source .ci/apt.sh
-source .ci/conda.sh
 
 apt_install gcc-mingw-w64-x86-64 wine wine64
-use_std_source
 target=x86_64-pc-windows-gnu
+rustup target add $target
 out=$PWD/target/windows
 mkdir -p "$out"
-
-# `-Zbuild-std` leaves out the two start-up objects. rustc finds them through `-L`.
-for object in rsbegin rsend; do
-    rustc --target $target --emit obj -o "$out/$object.o" "$std_source/rtstartup/$object.rs"
-done
 
 # std takes its random numbers from a library that Wine 8 lacks.
 x86_64-w64-mingw32-gcc -shared -o "$out/bcryptprimitives.dll" -x c - -ladvapi32 <<'C'
@@ -24,5 +18,5 @@ C
 
 export WINEPREFIX=$out/wine WINEPATH=$out WINEDEBUG=-all WINEDLLOVERRIDES="mscoree,mshtml="
 export CARGO_TARGET_X86_64_PC_WINDOWS_GNU_RUNNER=wine
-RUSTFLAGS="-L $out" cargo test -Zbuild-std --no-fail-fast --target-dir "$out" --target $target \
+cargo test --no-fail-fast --target-dir "$out" --target $target \
     -p handoff-pool --test pool --test fork --test futures --test lanes --test stress --test faults

@@ -1,6 +1,7 @@
 //! Token-by-token inference in miniature: a chain of small matrix-vector products, each of which
 //! takes microseconds and needs the one before. Run it with `--release` for times that mean anything.
 
+use std::iter::zip;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
@@ -17,7 +18,7 @@ fn multiply(outputs: &mut [f32], rows: &[f32], input: &[f32]) {
     for (output, row) in outputs.iter_mut().zip(rows.chunks(WIDTH)) {
         // Eight sums, which the compiler keeps in vector registers.
         let mut sums = [0.0; 8];
-        for (weights, inputs) in row.chunks_exact(8).zip(input.chunks_exact(8)) {
+        for (weights, inputs) in zip(row.as_chunks::<8>().0, input.as_chunks::<8>().0) {
             for lane in 0..8 {
                 sums[lane] += weights[lane] * inputs[lane];
             }

@@ -14,10 +14,9 @@ jobs:
     timeout-minutes: 30
     steps:
       - uses: actions/checkout@v4
-      - uses: mamba-org/setup-micromamba@v2
-      - run: rustup component add clippy rustfmt rust-src
+      - run: rustup update stable && rustup component add clippy rustfmt
       - run: bash .ci/run
-      - run: bash .ci/run other-systems
+      - run: bash .ci/run portability tsan
 
   platforms:
     strategy:
@@ -28,6 +27,7 @@ jobs:
     timeout-minutes: 30
     steps:
       - uses: actions/checkout@v4
+      - run: rustup update stable
       - run: bash .ci/run tests examples
         shell: bash
 

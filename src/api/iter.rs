@@ -2,7 +2,6 @@
 
 use super::submitter::Submitter;
 use crate::fork;
-use std::convert::Infallible;
 
 impl Submitter {
     /// Calls `f` on every item, in parallel, and returns when all calls have. The calling thread
@@ -44,7 +43,7 @@ impl Submitter {
         F: Fn(I::Item) -> T + Sync,
         T: Send,
     {
-        let Ok(results) = self.try_map(items, |item| Ok::<T, Infallible>(f(item)));
+        let Ok(results) = self.try_map(items, |item| Ok::<T, !>(f(item)));
         results
     }
 

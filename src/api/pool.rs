@@ -8,11 +8,11 @@ use crate::sched::Executor;
 use crate::sched::owner::Owner;
 use crate::sched::settings::IdleStrategy;
 use crate::sys::unmodelled::AtomicBool;
-use crate::sys::{Instant, Relaxed, holds_loader_lock, model_has_failed};
+use crate::sys::{Instant, Process, Relaxed, model_has_failed};
 use crate::task::inline::Task;
 use std::ops::Deref;
 use std::time::Duration;
-use std::{fmt, mem, process, thread};
+use std::{fmt, mem, thread};
 
 /// A pool of worker threads. It derefs to [`Submitter`], which has the methods that run tasks.
 ///
@@ -38,8 +38,7 @@ pub struct Pool {
     submitter: Submitter,
     owner: Owner,
     drop_waits: AtomicBool,
-    /// The process that has the workers. A forked child has only a copy of the pool's memory.
-    process: u32,
+    process: Process,
 }
 
 impl Pool {
@@ -63,7 +62,7 @@ impl Pool {
             submitter,
             owner,
             drop_waits: AtomicBool::new(true),
-            process: process::id(),
+            process: Process::current(),
         };
         pool.owner
             .prestart()
@@ -202,8 +201,8 @@ impl Drop for Pool {
         if model_has_failed() {
             return;
         }
-        if process::id() != self.process {
-            // A thread that the child lacks may have held any lock, and the tasks are the parent's.
+        if self.process.has_lost_its_threads() {
+            // One of them may have held any lock, and a forked child's tasks are its parent's.
             return mem::forget(self.submitter.clone());
         }
         self.drivers.stop();
@@ -211,7 +210,6 @@ impl Drop for Pool {
         self.call_waiters_of_lanes();
         if self.drop_waits.load(Relaxed)
             && !thread::panicking()
-            && !holds_loader_lock()
             && !self.executor.is_held_up_by_caller()
         {
             self.owner.wait_terminated(Instant::NEVER);

@@ -256,12 +256,12 @@ impl Submitter {
         let executor = &self.executor;
         // In no arena: a handle may be kept for ever, and would keep a whole chunk.
         let cell = EmptyCell::new(executor.panics().clone(), None);
-        if EmptyCell::<F, T>::CAN_START {
-            if let Some(worker) = executor.claim_top_spinner() {
-                let (started, result) = cell.start(f);
-                worker.deliver(Task::new(started));
-                return (None, JoinHandle::started(result, executor));
-            }
+        if EmptyCell::<F, T>::CAN_START
+            && let Some(worker) = executor.claim_top_spinner()
+        {
+            let (started, result) = cell.start(f);
+            worker.deliver(Task::new(started));
+            return (None, JoinHandle::started(result, executor));
         }
         let (runnable, result) = cell.hold(f);
         (

@@ -72,7 +72,7 @@ impl Alarm {
     pub(crate) fn try_keep(&self, worker: usize) -> bool {
         let take = |keeper| (keeper == NOBODY).then_some(worker);
         // Release, to `keeper`. Acquire, from `resign`: the last keeper's plan comes before this one's.
-        self.keeper.fetch_update(AcqRel, Relaxed, take).is_ok()
+        self.keeper.try_update(AcqRel, Relaxed, take).is_ok()
     }
 
     /// Only the keeper calls this, and it reads the deadline again before it sleeps.

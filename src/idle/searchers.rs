@@ -36,7 +36,7 @@ impl Searchers {
     #[inline]
     pub(crate) fn are_only_waking(&self, waking: usize) -> bool {
         let word = self.0.load(Relaxed);
-        word % WAKING == 0 && (word % ENDED / WAKING) as usize <= waking
+        word.is_multiple_of(WAKING) && (word % ENDED / WAKING) as usize <= waking
     }
 
     /// `None` while a worker is about to take a task or go idle. If two calls return the same
@@ -44,7 +44,7 @@ impl Searchers {
     pub(crate) fn lull(&self) -> Option<u64> {
         // Acquire, from `remove`: a worker that has stopped is seen with its task, or idle.
         let word = self.0.load(Acquire);
-        (word % WAKING == 0).then_some(word / ENDED)
+        word.is_multiple_of(WAKING).then_some(word / ENDED)
     }
 
     pub(crate) fn add(&self, role: Role) {

@@ -88,7 +88,7 @@ impl IdleStack {
             Some(Head(head).replaced_by(worker as u16))
         };
         // Release, to `head`.
-        let _ = self.0.fetch_update(Release, Relaxed, on_top);
+        let _ = self.0.try_update(Release, Relaxed, on_top);
         // Release, to `is_linked`. It fails if a submitter has unlinked the worker already.
         let _ = (link.state).compare_exchange(LINKING, LINKED, Release, Relaxed);
         true

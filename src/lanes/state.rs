@@ -41,7 +41,7 @@ impl LaneState {
             return true;
         }
         let acquire = |word| (running(word) < self.limit).then_some(word + RUNNING);
-        self.word.fetch_update(Acquire, Relaxed, acquire).is_ok()
+        self.word.try_update(Acquire, Relaxed, acquire).is_ok()
     }
 
     /// The caller looks at the queue afterwards.
@@ -59,7 +59,7 @@ impl LaneState {
             (word & TURN_IS_OUT == 0 && running(word) < self.limit).then_some(word | TURN_IS_OUT)
         };
         // Release and acquire, with each other: whoever finds the turn out sees its issuer's pass.
-        self.word.fetch_update(Release, Acquire, issue).is_ok()
+        self.word.try_update(Release, Acquire, issue).is_ok()
     }
 
     /// The caller looks at the queue afterwards.

@@ -131,7 +131,7 @@ impl Control {
     fn update(&self, change: impl Fn(Snapshot) -> Option<Snapshot>) -> Option<Snapshot> {
         let change = |word| change(Snapshot(word)).map(|next| next.0);
         self.0
-            .fetch_update(AcqRel, Acquire, change)
+            .try_update(AcqRel, Acquire, change)
             .ok()
             .map(Snapshot)
     }

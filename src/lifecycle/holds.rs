@@ -15,7 +15,7 @@ impl Holds {
     #[must_use]
     pub(crate) fn try_acquire(&self) -> bool {
         let add = |word| (word & CLOSED == 0).then_some(word + HOLD);
-        self.0.fetch_update(Relaxed, Relaxed, add).is_ok()
+        self.0.try_update(Relaxed, Relaxed, add).is_ok()
     }
 
     /// Says whether that was the last hold of a closed pool.

@@ -168,12 +168,12 @@ impl TaskQueue {
         let visit = self.visit();
         // Read before the ring, because another pop may move the list's last entries there.
         let has_overflow = self.has_overflow();
-        if !has_overflow || (visit.is_none() && !self.overflow.has_head.load(Relaxed)) {
-            if let Some(entry) = self.ring.pop() {
-                // Pairs with the fence in `Ticket::sleep`.
-                fence_after_rmw(SeqCst);
-                return Some(entry);
-            }
+        if (!has_overflow || (visit.is_none() && !self.overflow.has_head.load(Relaxed)))
+            && let Some(entry) = self.ring.pop()
+        {
+            // Pairs with the fence in `Ticket::sleep`.
+            fence_after_rmw(SeqCst);
+            return Some(entry);
         }
         drop(visit);
         // Re-check: `pop_if` may have the ring's last entry in hand, and put it back in the list.

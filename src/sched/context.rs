@@ -5,6 +5,7 @@
 
 use crate::sys::{Relaxed, per_process, per_thread, unmodelled};
 use std::cell::Cell;
+use std::mem::DropGuard;
 
 /// Names a pool without keeping it alive. Never reused.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -119,18 +120,11 @@ pub(super) fn is_in_policy(pool: PoolId) -> bool {
 }
 
 pub(super) fn in_policy(pool: PoolId, user_code: impl FnOnce()) {
-    /// A handler may unwind.
-    struct Restore([PoolId; 4]);
-
-    impl Drop for Restore {
-        fn drop(&mut self) {
-            IN_POLICY.with(|pools| pools.set(self.0));
-        }
-    }
-
     let outer @ [first, second, third, _] = IN_POLICY.with(Cell::get);
-    IN_POLICY.with(|pools| pools.set([pool, first, second, third]));
-    let _restore = Restore(outer);
+    let set = |inside| IN_POLICY.with(|pools| pools.set(inside));
+    set([pool, first, second, third]);
+    // A handler may unwind.
+    let _restore = DropGuard::new(outer, set);
     user_code();
 }
 

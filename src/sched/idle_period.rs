@@ -25,10 +25,10 @@ impl IdlePeriod<'_, '_> {
     pub(super) fn wait(mut self) -> ControlFlow<(), Option<Mail>> {
         self.pacer.begin_period();
         // In a steady stream this round is the whole wait, and reads no clock.
-        if self.inbox.mode() == Some(Mode::Spinning) {
-            if let Some(mail) = spin_round(|| self.inbox.poll()) {
-                return Continue(Some(mail));
-            }
+        if self.inbox.mode() == Some(Mode::Spinning)
+            && let Some(mail) = spin_round(|| self.inbox.poll())
+        {
+            return Continue(Some(mail));
         }
 
         let pool = self.pool;

@@ -55,10 +55,11 @@ pub(super) fn may_hand_off(pool: &Scheduler) -> bool {
 /// The worker that the rule gives a new task to, if the queue that it would overtake `is_empty`.
 #[inline]
 pub(super) fn claim_for_task(pool: &Scheduler, is_empty: impl Fn() -> bool) -> Option<Claimed<'_>> {
-    if pool.idle.may_have_spinner() && is_empty() {
-        if let Some(claimed) = claim_spinner(pool) {
-            return Some(claimed);
-        }
+    if pool.idle.may_have_spinner()
+        && is_empty()
+        && let Some(claimed) = claim_spinner(pool)
+    {
+        return Some(claimed);
     }
     // Behind a waking worker it queues instead, or a submitter would wake a burst's workers one by one.
     let is_first = pool.idle.may_have_one() && pool.searchers.count() == 0;

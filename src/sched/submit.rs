@@ -120,11 +120,11 @@ fn place(target: Target<'_>, task: Task, control: Snapshot) -> Admission {
     // Guard G3: `target.inlet().queue.is_empty()`.
     let may_start = || target.inlet().queue.is_empty() && target.free_permits() > 0;
     // Step S4.
-    if let Some(worker) = notify::claim_for_task(pool, may_start) {
-        if let Some(worker) = schedule::with_permit(target, worker) {
-            worker.deliver(target.wrap(task, target.arrival_now()));
-            return Ok(());
-        }
+    if let Some(worker) = notify::claim_for_task(pool, may_start)
+        && let Some(worker) = schedule::with_permit(target, worker)
+    {
+        worker.deliver(target.wrap(task, target.arrival_now()));
+        return Ok(());
     }
     or_if_full(enqueue(target, task, Limit::Capacity), |task| {
         place_past_full_queue(target, task)

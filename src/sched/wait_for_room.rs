@@ -69,10 +69,12 @@ impl<'a> InLine<'a> {
     /// A lane with no queue hears of a free worker only by having a turn.
     fn ask_for_worker(&self) {
         let (target, inlet) = (self.target, self.target.inlet());
-        if target.lane.is_some() && inlet.queue.capacity() == 0 && inlet.room.has_sleepers() {
-            if let Some(entrance) = schedule::enter(target) {
-                schedule::announce_push(target, entrance);
-            }
+        if target.lane.is_some()
+            && inlet.queue.capacity() == 0
+            && inlet.room.has_sleepers()
+            && let Some(entrance) = schedule::enter(target)
+        {
+            schedule::announce_push(target, entrance);
         }
     }
 }
@@ -177,12 +179,12 @@ pub(super) async fn wait(target: Target<'_>, task: Task) -> Admission {
         if let Standing::Called {
             older_call: Some(call),
         } = standing
+            && target.inlet().queue.capacity() == 0
+            && deferred_to.replace(call) != Some(call)
         {
-            if target.inlet().queue.capacity() == 0 && deferred_to.replace(call) != Some(call) {
-                waiting = Some(task);
-                cx.waker().wake_by_ref();
-                return Poll::Pending;
-            }
+            waiting = Some(task);
+            cx.waker().wake_by_ref();
+            return Poll::Pending;
         }
         let admission = in_line.attempt(task, standing, || Waiter::Future(cx.waker().clone()));
         match admission {

@@ -5,7 +5,7 @@
 
 mod cpus;
 mod instant;
-mod loader_lock;
+mod process;
 
 #[cfg_attr(all(loom, feature = "loom"), path = "model/mod.rs")]
 #[cfg_attr(not(all(loom, feature = "loom")), path = "native/mod.rs")]
@@ -24,7 +24,7 @@ pub(crate) use cpus::{CpuSet, Placement, current_cpu};
 #[cfg(not(all(loom, feature = "loom")))]
 pub(crate) use crossbeam_utils::CachePadded;
 pub(crate) use instant::Instant;
-pub(crate) use loader_lock::holds_loader_lock;
+pub(crate) use process::Process;
 pub(crate) use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst};
 
 /// Atomics for statistics and hints. No protocol rests on one, so loom need not explore them.

@@ -49,7 +49,7 @@ impl ChunkRef {
         let leases = unsafe { &(*chunk.as_ptr()).leases };
         if leases.remove(count) {
             // SAFETY: the chunk came from a box, and no lease is left.
-            drop(unsafe { Box::from_raw(chunk.as_ptr()) });
+            drop(unsafe { Box::from_non_null(chunk) });
         }
     }
 }
@@ -73,7 +73,7 @@ struct Cursor {
 impl Cursor {
     #[cold]
     fn new(census: Arc<()>) -> Self {
-        let chunk = NonNull::from(Box::leak(Box::<Chunk>::new_uninit())).cast::<Chunk>();
+        let chunk = Box::into_non_null(Box::<Chunk>::new_uninit()).cast::<Chunk>();
         // SAFETY: the memory is this thread's, and the third field may stay uninitialised.
         unsafe {
             (&raw mut (*chunk.as_ptr()).leases).write(RefCount::new(LEASES));
@@ -206,10 +206,7 @@ impl<T> ArenaBox<T> {
     pub(crate) fn new(arena: Option<&mut Arena>, make: impl FnOnce() -> T) -> Self {
         let (room, lease) = match arena.and_then(Arena::reserve::<T>) {
             Some((room, lease)) => (room, Some(lease)),
-            None => (
-                NonNull::from(Box::leak(Box::<T>::new_uninit())).cast(),
-                None,
-            ),
+            None => (Box::into_non_null(Box::<T>::new_uninit()).cast(), None),
         };
         // SAFETY: the room is aligned for a `T`, and nobody else has it.
         unsafe { room.write(make()) };
@@ -279,7 +276,7 @@ impl<T: ?Sized> Drop for ArenaBox<T> {
             // SAFETY: this box owns the value. The lease goes after it, even if that panics.
             Some(_) => unsafe { self.value.drop_in_place() },
             // SAFETY: the pointer came from a box.
-            None => drop(unsafe { Box::from_raw(self.value.as_ptr()) }),
+            None => drop(unsafe { Box::from_non_null(self.value) }),
         }
     }
 }

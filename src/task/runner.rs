@@ -195,10 +195,10 @@ impl<'a> Runner<'a> {
 
     #[inline]
     fn run_hook(&self, pick: fn(&Hooks) -> &Option<TaskHook>) {
-        if let Self::Worker(OnWorker { hooks, .. }, _) = self {
-            if let Some(hook) = pick(hooks) {
-                hooks.panics.contain(&**hook);
-            }
+        if let Self::Worker(OnWorker { hooks, .. }, _) = self
+            && let Some(hook) = pick(hooks)
+        {
+            hooks.panics.contain(&**hook);
         }
     }
 

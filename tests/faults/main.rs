@@ -14,6 +14,7 @@ mod bounded_waits;
 mod dead_tasks;
 mod destructors;
 mod diagnosis;
+mod exiting;
 #[cfg(target_os = "linux")]
 mod forking;
 mod many_waiters;

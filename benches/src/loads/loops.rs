@@ -115,11 +115,12 @@ fn multiply(rows: &[f32], vector: &[f32], output: &mut [f32]) {
 
 fn dot(left: &[f32], right: &[f32]) -> f32 {
     const LANES: usize = 16;
-    let (left, right) = (left.chunks_exact(LANES), right.chunks_exact(LANES));
-    let tail = left.remainder().iter().zip(right.remainder());
-    let tail: f32 = tail.map(|(a, b)| a * b).sum();
-    let add = |sums: [f32; LANES], (a, b): (&[f32], &[f32])| {
+    let (left, left_tail) = left.as_chunks::<LANES>();
+    let (right, right_tail) = right.as_chunks::<LANES>();
+    let tail: f32 = left_tail.iter().zip(right_tail).map(|(a, b)| a * b).sum();
+    let add = |sums: [f32; LANES], (a, b): (&[f32; LANES], &[f32; LANES])| {
         array::from_fn(|lane| sums[lane] + a[lane] * b[lane])
     };
-    left.zip(right).fold([0.0; LANES], add).iter().sum::<f32>() + tail
+    let sums = left.iter().zip(right).fold([0.0; LANES], add);
+    sums.iter().sum::<f32>() + tail
 }

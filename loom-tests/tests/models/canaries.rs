@@ -40,7 +40,7 @@ macro_rules! load_against_update {
             let word = Arc::new(<$atomic>::new(0));
             let shared = Arc::clone(&word);
             race(|| {
-                let increment = move || shared.fetch_update(AcqRel, Acquire, |n| Some(n + 1));
+                let increment = move || shared.try_update(AcqRel, Acquire, |n| Some(n + 1));
                 let (writer, seen) = (thread::spawn(increment), word.load(Acquire));
                 writer.join().unwrap().unwrap();
                 seen

@@ -170,7 +170,7 @@ impl<T, S> Holder<'_, T, S> {
         let end = victim.end.load(Acquire);
         let after = |next: u32| end.min(next + most);
         let claim = |next| (next < end).then(|| after(next));
-        let start = victim.next.fetch_update(Relaxed, Relaxed, claim).ok()?;
+        let start = victim.next.try_update(Relaxed, Relaxed, claim).ok()?;
         let position = victim.first.load(Relaxed).wrapping_add(start as usize);
         if most > 1 {
             self.set_first(position.wrapping_add(1));

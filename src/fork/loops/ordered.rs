@@ -52,10 +52,10 @@ impl<T, E> Results<T, E> {
         if let Some((_, error)) = errors.min_by_key(|&(position, _)| position) {
             return Err(error);
         }
-        if let [only] = &mut parts[..] {
-            if only.runs.is_sorted_by_key(|run| run.position) {
-                return Ok(std::mem::take(&mut only.values));
-            }
+        if let [only] = &mut parts[..]
+            && only.runs.is_sorted_by_key(|run| run.position)
+        {
+            return Ok(std::mem::take(&mut only.values));
         }
         let mut pieces = Vec::with_capacity(parts.iter().map(|part| part.runs.len()).sum());
         for Self { values, runs, .. } in &parts {

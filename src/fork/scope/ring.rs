@@ -72,7 +72,7 @@ impl<I, O> Ring<'_, I, O> {
     fn claim(&self) -> Option<(&Slot<I, O>, I)> {
         let claim = |counts: u64| (ready(counts) > 0).then(|| counts.wrapping_add(CLAIM - READY));
         // Acquire, from `push`: the item is visible.
-        let before = self.counts.fetch_update(Acquire, Relaxed, claim).ok()?;
+        let before = self.counts.try_update(Acquire, Relaxed, claim).ok()?;
         let slot = self.slot((before / CLAIM) as usize);
         // SAFETY: this thread has claimed the slot.
         match unsafe { slot.replace(Stage::Empty) } {
@@ -113,7 +113,7 @@ impl<I, O> Ring<'_, I, O> {
     #[must_use]
     pub(super) fn try_retire(&self) -> bool {
         let retire = |counts| (ready(counts) == 0).then(|| counts - DRIVER);
-        self.counts.fetch_update(Relaxed, Relaxed, retire).is_ok()
+        self.counts.try_update(Relaxed, Relaxed, retire).is_ok()
     }
 }
 
@@ -240,6 +240,6 @@ impl<I, O> Drop for Ends<'_, I, O> {
         // All at once, and before any destructor. The items stay in their slots, and go with the ring.
         let withdraw = |counts| Some(counts - ready(counts) * READY);
         // Release, to `Ring::drop`.
-        _ = self.ring.counts.fetch_update(Release, Relaxed, withdraw);
+        _ = self.ring.counts.try_update(Release, Relaxed, withdraw);
     }
 }

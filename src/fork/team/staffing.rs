@@ -94,7 +94,7 @@ impl Staffing {
     #[must_use]
     pub(crate) fn try_depart(&self, entered: Snapshot) -> bool {
         let depart = |word| (word / CALL == entered.0 / CALL).then(|| word - COMING);
-        self.0.fetch_update(Relaxed, Relaxed, depart).is_ok()
+        self.0.try_update(Relaxed, Relaxed, depart).is_ok()
     }
 
     #[inline]
@@ -109,7 +109,7 @@ impl Staffing {
     pub(crate) fn try_close(&self) -> bool {
         let close = |word| (Snapshot(word).inside() == 0).then_some(word & !OPEN);
         // Acquire, from `leave`.
-        self.0.fetch_update(Acquire, Relaxed, close).is_ok()
+        self.0.try_update(Acquire, Relaxed, close).is_ok()
     }
 
     /// Coming, to on standby. If another is on standby already, that one answers for both, and
@@ -117,7 +117,7 @@ impl Staffing {
     #[must_use]
     pub(crate) fn begin_standby(&self) -> bool {
         let stand_by = |word| Some((word - COMING) | ON_STANDBY);
-        let (Ok(before) | Err(before)) = self.0.fetch_update(Relaxed, Relaxed, stand_by);
+        let (Ok(before) | Err(before)) = self.0.try_update(Relaxed, Relaxed, stand_by);
         !Snapshot(before).has_standby()
     }
 

@@ -1,14 +1,15 @@
 //! Which CPUs a thread may run on.
 
-#[cfg_attr(
-    all(target_os = "linux", not(any(miri, all(loom, feature = "loom")))),
-    path = "linux/mod.rs"
-)]
-#[cfg_attr(
-    not(all(target_os = "linux", not(any(miri, all(loom, feature = "loom"))))),
-    path = "unsupported.rs"
-)]
-mod os;
+cfg_select! {
+    all(target_os = "linux", not(miri), not(all(loom, feature = "loom"))) => {
+        #[path = "linux/mod.rs"]
+        mod os;
+    }
+    _ => {
+        #[path = "unsupported.rs"]
+        mod os;
+    }
+}
 
 use std::io;
 use std::sync::Arc;

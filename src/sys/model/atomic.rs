@@ -120,7 +120,7 @@ macro_rules! atomic {
                 )
             }
 
-            pub(crate) fn fetch_update(
+            pub(crate) fn try_update(
                 &self,
                 set: Ordering,
                 fetch: Ordering,

@@ -31,7 +31,7 @@ impl<T> BoundedQueue<T> {
             let len = pushed.saturating_sub(self.popped.load(Acquire));
             (len < self.capacity).then_some(pushed + 1)
         };
-        if self.pushed.fetch_update(Release, Relaxed, advance).is_err() {
+        if self.pushed.try_update(Release, Relaxed, advance).is_err() {
             return Err(value);
         }
         // loom switches threads only before an operation, so this is one step with the CAS.
@@ -41,7 +41,7 @@ impl<T> BoundedQueue<T> {
 
     pub(crate) fn pop(&self) -> Option<T> {
         let advance = |popped| (popped < self.pushed.load(Acquire)).then_some(popped + 1);
-        self.popped.fetch_update(Release, Acquire, advance).ok()?;
+        self.popped.try_update(Release, Acquire, advance).ok()?;
         self.values.lock().unwrap().pop_front()
     }
 

@@ -72,7 +72,7 @@ macro_rules! atomic {
             }
 
             #[track_caller]
-            pub fn fetch_update(
+            pub fn try_update(
                 &self,
                 success: Ordering,
                 failure: Ordering,

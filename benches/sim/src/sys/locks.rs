@@ -43,10 +43,10 @@ impl<T> Mutex<T> {
             return Ok(guard);
         }
         let spin = || spin_round(|| Some(self.state.load(Relaxed)).filter(|&state| state != HELD));
-        if spin() == Some(FREE) {
-            if let Ok(guard) = self.try_lock() {
-                return Ok(guard);
-            }
+        if spin() == Some(FREE)
+            && let Ok(guard) = self.try_lock()
+        {
+            return Ok(guard);
         }
         while self.state.swap(AWAITED, Acquire) != FREE {
             futex_wait(&self.state, u64::MAX, || self.state.peek() == AWAITED);

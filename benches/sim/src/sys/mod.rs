@@ -5,6 +5,8 @@ pub(crate) mod atomic;
 mod instant;
 pub(crate) mod locks;
 mod placement;
+#[path = "../../../../src/sys/process.rs"]
+mod process;
 mod queue;
 pub mod thread;
 
@@ -20,6 +22,7 @@ pub(crate) use crossbeam_utils::CachePadded;
 pub(crate) use instant::Instant;
 pub(crate) use locks::{Mutex, MutexGuard, Parker};
 pub(crate) use placement::{CpuSet, Placement, current_cpu};
+pub(crate) use process::Process;
 pub(crate) use queue::BoundedQueue;
 pub(crate) use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst};
 
@@ -75,10 +78,6 @@ pub(crate) fn catch_panic<T>(call: impl FnOnce() -> T) -> Result<T, Payload> {
 }
 
 pub(crate) const fn model_has_failed() -> bool {
-    false
-}
-
-pub(crate) const fn holds_loader_lock() -> bool {
     false
 }
 

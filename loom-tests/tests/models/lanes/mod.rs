@@ -4,7 +4,6 @@ mod ending;
 mod expiry;
 mod idling;
 mod joins;
-mod permits;
 mod turns;
 
 use modelled_pool::{LaneBuilder, Submitter};

@@ -1,9 +1,7 @@
-//! The words that fork-join, futures and lanes keep for themselves.
+//! The words that fork-join and futures keep for themselves.
 
 #![allow(dead_code, reason = "the features are their main user")]
 
-#[path = "../../../../src/lanes/state.rs"]
-mod lane_state;
 #[path = "../../../../src/future/live.rs"]
 mod live;
 #[path = "../../../../src/fork/team/staffing.rs"]
@@ -11,31 +9,9 @@ mod staffing;
 
 use super::{duel, publishes};
 use crate::support::{Data, Search};
-use lane_state::LaneState;
 use live::LiveCount;
 use staffing::Staffing;
 use std::sync::Arc;
-
-#[test]
-fn a_turn_that_is_out_shows_what_its_issuer_did() {
-    publishes(
-        || LaneState::new(1),
-        |lane| _ = lane.try_issue_turn(),
-        |lane| !lane.try_issue_turn(),
-    );
-}
-
-#[test]
-fn a_turn_that_is_back_shows_what_its_worker_did() {
-    let with_turn_out = || {
-        let lane = LaneState::new(1);
-        assert!(lane.try_issue_turn());
-        lane
-    };
-    publishes(with_turn_out, LaneState::return_turn, |lane| {
-        !lane.is_turn_out()
-    });
-}
 
 #[test]
 fn one_of_the_last_future_and_a_close_ends_the_count_and_sees_what_the_other_did() {

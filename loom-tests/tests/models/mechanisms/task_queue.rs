@@ -152,7 +152,9 @@ fn a_pop_and_a_waiter_for_room_do_not_miss_each_other() {
             let pop = |numbers: &Numbers| numbers.pop().is_some() && numbers.flag.load(Relaxed);
             let wait = |numbers: &Numbers| {
                 numbers.raise_flag();
-                numbers.queue.len() == 0
+                // A waiter judges room by the length, which `is_empty` does not read.
+                let queued = numbers.queue.len();
+                queued == 0
             };
             assert_ne!(
                 duel(&Numbers::new(kind, capacity, 1), pop, wait),

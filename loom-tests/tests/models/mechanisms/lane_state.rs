@@ -4,6 +4,7 @@
 #[path = "../../../../src/lanes/state.rs"]
 mod state;
 
+use super::publishes;
 use crate::support::{Data, Search, race};
 use loom::thread;
 use state::LaneState;
@@ -32,4 +33,25 @@ fn a_permit_carries_its_last_holders_writes() {
 #[test]
 fn an_idle_lane_shows_its_tasks_writes() {
     release_publishes_to(|lane| lane.is_idle(|| true));
+}
+
+#[test]
+fn a_turn_that_is_out_shows_what_its_issuer_did() {
+    publishes(
+        || LaneState::new(1),
+        |lane| _ = lane.try_issue_turn(),
+        |lane| !lane.try_issue_turn(),
+    );
+}
+
+#[test]
+fn a_turn_that_is_back_shows_what_its_worker_did() {
+    let with_turn_out = || {
+        let lane = LaneState::new(1);
+        assert!(lane.try_issue_turn());
+        lane
+    };
+    publishes(with_turn_out, LaneState::return_turn, |lane| {
+        !lane.is_turn_out()
+    });
 }

@@ -1,6 +1,7 @@
 //! `fold`, and how every loop shares its items out.
 
-use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::cell::Cell;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::sync::mpsc;
 use std::thread;
 
@@ -86,6 +87,82 @@ fn no_item_waits_behind_a_channel_that_has_gone_quiet() {
                 }
             });
             gate.open();
+        }
+    });
+}
+
+/// Promises two more items whenever it is asked. A call beyond those is its last, and waits for the
+/// work on all that it has given.
+struct Grudging<'a> {
+    promised: Cell<usize>,
+    given: usize,
+    done: &'a AtomicUsize,
+    is_ending: &'a AtomicBool,
+}
+
+impl Iterator for Grudging<'_> {
+    type Item = usize;
+
+    fn next(&mut self) -> Option<usize> {
+        if self.promised.get() == 0 || self.given == Self::MOST {
+            self.is_ending.store(true, SeqCst);
+            if self.given < Self::MOST {
+                eventually("the items are done", || {
+                    self.done.load(SeqCst) == self.given
+                });
+            }
+            return None;
+        }
+        *self.promised.get_mut() -= 1;
+        self.given += 1;
+        Some(self.given - 1)
+    }
+
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        self.promised.set(2);
+        (2, None)
+    }
+}
+
+impl Grudging<'_> {
+    const MOST: usize = 1000;
+}
+
+#[test]
+#[cfg_attr(miri, ignore = "needs quick items")]
+fn a_lone_helper_covers_for_a_blocked_caller_however_far_apart_they_sit() {
+    alone(|| {
+        let (pool, first, others) = (fixed(8, 0).build().unwrap(), Gate::new(), Gate::new());
+        for _ in 0..8 {
+            let (submitter, first, others) = (pool.submitter(), first.clone(), others.clone());
+            let block = move || match submitter.current_thread_index() {
+                Some(0) => first.pass(),
+                _ => others.pass(),
+            };
+            pool.execute(block).unwrap();
+        }
+        // The first worker sits just after the caller, which is the last seat that it would try.
+        others.await_arrivals(7);
+        first.open();
+        let _release = on_drop(|| others.open());
+        for _ in 0..20 {
+            let (done, is_ending) = (AtomicUsize::new(0), AtomicBool::new(false));
+            let items = Grudging {
+                promised: Cell::new(0),
+                given: 0,
+                done: &done,
+                is_ending: &is_ending,
+            };
+            let meeting = Meeting::of(2);
+            pool.for_each(items, |item| {
+                if item < 2 {
+                    meeting.attend();
+                    if pool.current_thread_index().is_some() {
+                        eventually("the caller is at the end", || is_ending.load(SeqCst));
+                    }
+                }
+                done.fetch_add(1, SeqCst);
+            });
         }
     });
 }

@@ -378,6 +378,8 @@ where
             if !may_pull || self.try_leave() {
                 return has_worked;
             }
+            // The items that keep this thread here may be in any batch.
+            place.reach = usize::MAX;
         }
     }
 }

@@ -179,6 +179,51 @@ fn items_and_accumulators_that_a_panic_leaves_unused_may_panic_too() {
 }
 
 #[test]
+fn results_that_a_panic_in_a_map_leaves_unused_may_panic_too() {
+    alone(|| {
+        for blocked in [1, 0] {
+            let ((pool, panics), made) = (reporting(fixed(1, 0)), Log::new());
+            let gate = occupy(&pool, blocked);
+            let make = |item| {
+                if made.count() >= 5 {
+                    boom("f");
+                }
+                made.push(item);
+                Bomb
+            };
+            assert_eq!(panic_of(|| pool.map(0..100, make)), "f");
+            let bombs = panics.take().into_iter().filter(|panic| panic == "bomb");
+            assert_eq!(bombs.count(), made.count());
+            gate.open();
+        }
+    });
+}
+
+#[test]
+fn an_item_that_a_panic_in_init_leaves_unused_may_panic_too() {
+    alone(|| {
+        let (pool, panics) = reporting(fixed(1, 0));
+        let fold = || pool.fold([Bomb], || boom("init"), |(), _| (), |(), ()| ());
+        assert_eq!(panic_of(fold), "init");
+        assert_eq!(panics.take(), ["bomb"]);
+    });
+}
+
+#[test]
+fn accumulators_that_a_panic_in_merge_leaves_unused_may_panic_too() {
+    alone(|| {
+        let ((pool, panics), meeting) = (reporting(fixed(3, 0)), Meeting::of(3));
+        let add = |total, _| (meeting.attend(), total).1;
+        let merge = |left, right| {
+            std::mem::forget((left, right));
+            std::panic::resume_unwind(Box::new("merge"))
+        };
+        assert_eq!(panic_of(|| pool.fold(0..3, || Bomb, add, merge)), "merge");
+        assert_eq!(panics.take(), ["bomb"]);
+    });
+}
+
+#[test]
 fn items_that_a_dropped_map_iter_never_starts_may_panic() {
     alone(|| {
         let (pool, panics) = reporting(fixed(1, 0));

@@ -11,9 +11,12 @@ mod shared;
 mod source;
 mod try_lock;
 
+use super::panics::resume_first;
 use crate::sched::Executor;
+use crate::sys::catch_panic;
 use ordered::Results;
 use std::ops::ControlFlow::{Break, Continue};
+use std::panic::resume_unwind;
 
 pub(crate) fn fold<I, T>(
     executor: &Executor,
@@ -26,9 +29,20 @@ where
     I: Iterator<Item: Send> + Send,
     T: Send,
 {
-    let step = |total: Option<T>, _, item| Continue(add(total.unwrap_or_else(&init), item));
-    let totals = shared::run(executor, items, step);
-    totals.reduce(merge).unwrap_or_else(init)
+    // What a panic leaves unused is dropped before it unwinds, when a second panic would abort.
+    let panics = executor.panics();
+    let step = |total: Option<T>, _, item| match total.map_or_else(|| catch_panic(&init), Ok) {
+        Ok(total) => Continue(add(total, item)),
+        Err(payload) => resume_first(Ok(item), [payload], panics),
+    };
+    let mut totals = shared::run(executor, items, step);
+    match catch_panic(|| totals.by_ref().reduce(merge)) {
+        Ok(total) => total.unwrap_or_else(&init),
+        Err(payload) => {
+            panics.drop_each(totals.collect());
+            resume_unwind(payload)
+        }
+    }
 }
 
 pub(crate) fn try_map<I, T, E>(
@@ -41,9 +55,9 @@ where
     T: Send,
     E: Send,
 {
-    let step = |results: Option<Results<T, E>>, position, item| {
+    let step = |results: Option<_>, position, item| {
         let outcome = f(item);
-        let mut results = results.unwrap_or_default();
+        let mut results = results.unwrap_or_else(|| Results::new(executor.panics()));
         match outcome {
             Ok(result) => results.push(position, result),
             Err(error) => return Break(results.failed(position, error)),

@@ -1,15 +1,17 @@
 //! The results of a `map`, which threads make in any order and the caller gets in the items'.
 
-use std::ptr;
+use crate::task::hooks::PanicSink;
+use std::{mem, ptr};
 
 /// What one thread has made.
-pub(super) struct Results<T, E> {
+pub(super) struct Results<'a, T, E> {
     values: Vec<T>,
     /// Where each run of neighbouring items begins.
     runs: Vec<Run>,
     /// The position that would continue the last run.
     expected: Option<usize>,
     error: Option<(usize, E)>,
+    panics: &'a PanicSink,
 }
 
 struct Run {
@@ -17,18 +19,24 @@ struct Run {
     index: usize,
 }
 
-impl<T, E> Default for Results<T, E> {
-    fn default() -> Self {
+impl<T, E> Drop for Results<'_, T, E> {
+    fn drop(&mut self) {
+        // One by one: the thread may be unwinding, when a destructor's panic would abort.
+        self.panics.drop_each(mem::take(&mut self.values));
+    }
+}
+
+impl<'a, T, E> Results<'a, T, E> {
+    pub(super) fn new(panics: &'a PanicSink) -> Self {
         Self {
             values: Vec::new(),
             runs: Vec::new(),
             expected: None,
             error: None,
+            panics,
         }
     }
-}
 
-impl<T, E> Results<T, E> {
     #[inline]
     pub(super) fn push(&mut self, position: usize, value: T) {
         // Values of no size have no order, and a loop that makes them may be endless.
@@ -55,7 +63,7 @@ impl<T, E> Results<T, E> {
         if let [only] = &mut parts[..]
             && only.runs.is_sorted_by_key(|run| run.position)
         {
-            return Ok(std::mem::take(&mut only.values));
+            return Ok(mem::take(&mut only.values));
         }
         let mut pieces = Vec::with_capacity(parts.iter().map(|part| part.runs.len()).sum());
         for Self { values, runs, .. } in &parts {

@@ -136,7 +136,8 @@ fn wait_for_cpu<W: Work>(site: &Site<W>, executor: &Executor, shares_cpu: bool) 
             site.long_job.store(before, Relaxed);
             break;
         }
-        if executor.has_waiting_tasks() {
+        // An outside thread's jobs may never stop coming, and must not keep the pool from ending.
+        if executor.has_waiting_tasks() || !executor.control().is_running() {
             break;
         }
     }

@@ -210,6 +210,7 @@ impl Drop for Pool {
         self.call_waiters_of_lanes();
         if self.drop_waits.load(Relaxed)
             && !thread::panicking()
+            && !self.process.is_held_up_by_caller()
             && !self.executor.is_held_up_by_caller()
         {
             self.owner.wait_terminated(Instant::NEVER);

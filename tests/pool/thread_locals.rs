@@ -1,4 +1,6 @@
 //! Thread-local destructors, where the pool's own thread-locals may be gone.
+//!
+//! Wine, which the Windows tests run under, lets no thread start or end while one runs.
 
 use std::cell::RefCell;
 use std::thread;
@@ -18,8 +20,11 @@ fn at_thread_exit(action: impl FnOnce() + 'static) {
     AT_EXIT.with_borrow_mut(|actions| actions.push(on_drop(Box::new(action))));
 }
 
+/// Under Wine such a drop can't wait for the workers.
 fn assert_dropped_at_exit(pool: &Submitter) {
-    assert_eq!(pool.state(), PoolState::Terminated);
+    let has_terminated = || pool.state() == PoolState::Terminated;
+    assert!(cfg!(windows) || has_terminated());
+    eventually("it terminates", has_terminated);
 }
 
 #[test]
@@ -65,6 +70,7 @@ fn an_exiting_thread_can_use_and_drop_a_pool() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a thread to start during a destructor")]
 fn a_retired_workers_destructor_can_submit_and_join() {
     watched(|| {
         let (pool, answers) = (
@@ -100,6 +106,7 @@ fn a_retired_workers_destructor_can_drop_the_pool() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a thread to start during a destructor")]
 fn a_slow_destructor_holds_up_no_submitter() {
     watched(|| {
         let (pool, gate) = (
@@ -119,6 +126,9 @@ fn a_slow_destructor_holds_up_no_submitter() {
 fn every_waiter_for_termination_waits_for_the_destructors() {
     watched(|| {
         for retire_first in [false, true] {
+            if retire_first && cfg!(windows) {
+                continue;
+            }
             let (pool, gate) = (Pool::new(1).unwrap(), Gate::new());
             let block = gate.task();
             on_worker(&pool, |_| at_thread_exit(block));

@@ -101,6 +101,8 @@ pub(super) fn call_waiters(target: Target<'_>, offering: usize) {
     if inlet.queue.is_empty() && (offering > 0 || has_idle_worker(target)) && inlet.room.note_idle()
     {
         revisit_later(target);
+    } else {
+        cancel_needless_revisit(target);
     }
 }
 
@@ -114,11 +116,12 @@ fn has_idle_worker(target: Target<'_>) -> bool {
 fn revisit_later(target: Target<'_>) {
     let pool = target.pool;
     let mut lanes = lock(&pool.revisits.lanes);
+    // Under the lock, or this could come after the last sleeper has cancelled it.
+    if !target.inlet().room.has_sleepers() {
+        return;
+    }
     let is_first = lanes.is_empty();
-    lanes.insert(
-        std::ptr::from_ref(target.inlet()).addr(),
-        target.lane.map(Lane::downgrade),
-    );
+    lanes.insert(address(target), target.lane.map(Lane::downgrade));
     if is_first {
         // A future that takes longer to answer has lost its executor's CPU, or its executor.
         pool.revisits
@@ -128,6 +131,22 @@ fn revisit_later(target: Target<'_>) {
         // Guard G21.
         pool.idle.interrupt_all();
     }
+}
+
+/// A worker can't be claimed during a revisit, so one for nobody would make an idle pool look full.
+pub(super) fn cancel_needless_revisit(target: Target<'_>) {
+    let (revisits, room) = (&target.pool.revisits, &target.inlet().room);
+    if room.has_sleepers() {
+        return;
+    }
+    let mut lanes = lock(&revisits.lanes);
+    if !room.has_sleepers() && lanes.remove(&address(target)).is_some() && lanes.is_empty() {
+        revisits.due.store(Instant::NEVER.0, Relaxed);
+    }
+}
+
+fn address(target: Target<'_>) -> usize {
+    std::ptr::from_ref(target.inlet()).addr()
 }
 
 /// For a worker with nothing to do, once [`Revisits::due`] has passed.

@@ -86,6 +86,8 @@ impl Drop for InLine<'_> {
         if self.target.inlet().room.is_in_use() {
             vacancy::call_or_release(self.target);
             self.ask_for_worker();
+        } else {
+            vacancy::cancel_needless_revisit(self.target);
         }
         drop(unwoken);
     }

@@ -136,8 +136,7 @@ fn wait_for_cpu<W: Work>(site: &Site<W>, executor: &Executor, shares_cpu: bool) 
             site.long_job.store(before, Relaxed);
             break;
         }
-        // An outside thread's jobs may never stop coming, and must not keep the pool from ending.
-        if executor.has_waiting_tasks() || !executor.control().is_running() {
+        if executor.has_waiting_tasks() || site.is_shut_out(executor) {
             break;
         }
     }
@@ -173,7 +172,7 @@ fn take_turn<W: Work>(site: &Arc<Site<W>>, executor: &Executor) {
         if !has_worked && !had_news && staffing.try_depart(turn.entered.get()) {
             return;
         }
-        if turn.is_over() {
+        if turn.is_over() || site.is_shut_out(executor) {
             // Its place is offered again, behind the tasks that wait, unless too many have asked.
             let coming = staffing.uncount().coming();
             return site.call(executor, coming, executor.max_running());

@@ -58,6 +58,7 @@ pub(crate) struct Site<W> {
     owner_asleep: AtomicBool,
     /// The one executor that this site's requests go to.
     executor_id: usize,
+    owner_is_worker: bool,
     /// The helpers that are taking a turn, whether they work or linger. Only a hint.
     pub(super) helpers: unmodelled::AtomicUsize,
     /// The last job that outlasted a standby.
@@ -69,12 +70,13 @@ pub(crate) struct Site<W> {
 impl<W: Work> Site<W> {
     #[cold]
     #[inline(never)]
-    fn new(executor_id: usize) -> Arc<Self> {
+    fn new(executor: &Executor) -> Arc<Self> {
         Arc::new(Self {
             hot: CachePadded::default(),
             owner: own_parker(),
             owner_asleep: AtomicBool::new(false),
-            executor_id,
+            executor_id: executor.id(),
+            owner_is_worker: executor.worker_index().is_some(),
             helpers: 0.into(),
             long_job: u64::MAX.into(),
             abandoned: false.into(),
@@ -94,6 +96,11 @@ impl<W: Work> Site<W> {
     /// The owner, and the helpers that are taking a turn.
     pub(super) fn threads(&self) -> usize {
         1 + self.helpers.load(Relaxed)
+    }
+
+    /// An outside thread's jobs may never stop coming, and must not keep a pool from ending.
+    pub(super) fn is_shut_out(&self, executor: &Executor) -> bool {
+        !self.owner_is_worker && !executor.control().is_running()
     }
 
     /// Announces new work, which could occupy `wanted` more helpers, and `limit` in all. Never
@@ -118,6 +125,9 @@ impl<W: Work> Site<W> {
 
     #[inline(never)]
     fn request(self: &Arc<Self>, executor: &Executor, count: usize, staff: Snapshot) {
+        if self.is_shut_out(executor) {
+            return;
+        }
         // A helper on standby will come if the job lasts, and recruit the others.
         if staff.has_standby() && self.threads() >= executor.cpus() {
             return;
@@ -238,7 +248,7 @@ impl<W: Work> Lease<W> {
         let (id, mut spare) = (executor.id(), None);
         W::with_spares(|spares| spare = spares.take(id));
         Self {
-            site: Some(spare.unwrap_or_else(|| Owned(Site::new(id)))),
+            site: Some(spare.unwrap_or_else(|| Owned(Site::new(executor)))),
             not_send: PhantomData,
         }
     }

@@ -21,6 +21,7 @@ mod support;
 #[path = "stress/suspending.rs"]
 mod suspending;
 
+use std::panic;
 use std::time::Instant;
 
 use fastrand::Rng;
@@ -79,6 +80,13 @@ fn with_seed<T: Send + 'static>(seed: u64, life: impl FnOnce(Rng) -> T + Send + 
 
 #[test]
 fn every_task_and_every_drop_is_accounted_for() {
+    // Printing a backtrace would load the debug info, which then stays on the heap.
+    let print = panic::take_hook();
+    panic::set_hook(Box::new(move |panic| {
+        if !panic.payload_as_str().is_some_and(client::is_hopeless_join) {
+            print(panic);
+        }
+    }));
     let soak_tasks = env_number("STRESS_TASKS");
     let tasks = soak_tasks.unwrap_or(scaled(1_000_000) as u64);
     let pools = env_number("STRESS_POOLS").unwrap_or(scaled(1000) as u64);

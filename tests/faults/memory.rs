@@ -117,6 +117,7 @@ fn workers_that_failed_to_start() {
             assert_flat(500, || {
                 let _ = pool.execute(|| ());
                 pool.wait_idle();
+                await_strays();
             });
         }
     });

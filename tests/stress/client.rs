@@ -179,7 +179,7 @@ impl Client {
         match catch_unwind(AssertUnwindSafe(|| handle.join())) {
             Ok(outcome) => Some(outcome),
             Err(payload) => {
-                assert!(message_of(payload).contains("could never end"));
+                assert!(is_hopeless_join(&message_of(payload)));
                 None
             }
         }
@@ -243,4 +243,9 @@ fn settle_as_finished(entries: &[Arc<Entry>]) {
         assert!(entry.has_run() && entry.is_dropped(), "{entry:?}");
         entry.settle(Fate::Certain);
     }
+}
+
+/// Whether this is the panic of a join that its lane's limit keeps from ending.
+pub fn is_hopeless_join(message: &str) -> bool {
+    message.contains("could never end")
 }

@@ -1,12 +1,13 @@
 //! Thread starts that fail on purpose.
 
 use std::io;
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle};
 
 use handoff_pool::Worker;
 
-use super::boom;
+use super::{boom, eventually};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Fault {
@@ -43,10 +44,28 @@ pub fn spawn_with(
         }
         Some(Fault::DropAtOnce) => {
             drop(worker);
-            thread.spawn(|| ())
+            spawn_stray(thread, || ())
         }
-        Some(Fault::DropOnThread) => thread.spawn(move || drop(worker)),
+        Some(Fault::DropOnThread) => spawn_stray(thread, move || drop(worker)),
     }
+}
+
+static STRAYS: AtomicUsize = AtomicUsize::new(0);
+
+fn spawn_stray(
+    thread: thread::Builder,
+    body: impl FnOnce() + Send + 'static,
+) -> io::Result<JoinHandle<()>> {
+    STRAYS.fetch_add(1, SeqCst);
+    thread.spawn(move || {
+        body();
+        STRAYS.fetch_sub(1, SeqCst);
+    })
+}
+
+/// Waits for the threads, in the whole process, that a fault started and that run no worker.
+pub fn await_strays() {
+    eventually("the stray threads end", || STRAYS.load(SeqCst) == 0);
 }
 
 /// Switches a spawner between working and failing.

@@ -80,7 +80,13 @@ fn an_error_stops_the_loop_and_the_rest_are_dropped() {
     Search::preempting(2).reading_stale(1).expect([1, 2], || {
         let (pool, alive) = (one_worker(1).build().unwrap(), std::sync::Arc::new(()));
         let items = (0..4).map(|index| (index, alive.clone()));
-        let fail = |(index, item)| if index % 3 == 0 { Ok(item) } else { Err(index) };
+        let fail = |(index, item)| {
+            // Left to itself, the search never gets the helper to its error first.
+            if index == 0 {
+                loom::thread::yield_now();
+            }
+            if index % 3 == 0 { Ok(item) } else { Err(index) }
+        };
         let error = race(|| pool.try_map(items, fail)).unwrap_err();
         assert_eq!(std::sync::Arc::strong_count(&alive), 1);
         error

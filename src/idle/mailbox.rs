@@ -85,8 +85,8 @@ pub(crate) struct Mailbox {
     parker: Parker,
     /// When the worker was last woken for work.
     woken_at: unmodelled::AtomicU64,
-    /// The CPU of the thread that last woke the worker, or yielded to it.
-    sender_cpu: unmodelled::AtomicU16,
+    /// A submitter has found the worker spinning on its own CPU.
+    was_yielded_to: unmodelled::AtomicBool,
 }
 
 // SAFETY: `task` has one user at a time: the one `Claim` from its CAS until it stores `FILLED`,
@@ -105,7 +105,7 @@ impl Mailbox {
             line: CachePadded::new(line),
             parker: Parker::default(),
             woken_at: Default::default(),
-            sender_cpu: unmodelled::AtomicU16::new(NO_CPU),
+            was_yielded_to: Default::default(),
         }
     }
 
@@ -176,8 +176,6 @@ impl Mailbox {
 
     #[cold]
     fn wake(&self) {
-        self.sender_cpu
-            .store(current_cpu().map_or(NO_CPU, |cpu| cpu as u16), Relaxed);
         self.woken_at.store(Instant::now().0, Relaxed);
         self.parker.unpark();
     }
@@ -224,7 +222,7 @@ impl Claim<'_> {
             self.mailbox.wake();
         } else if cpu != NO_CPU && current_cpu() == Some(cpu as usize) {
             // The worker is not running, since this thread is. It might wait a whole time slice.
-            self.mailbox.sender_cpu.store(cpu, Relaxed);
+            self.mailbox.was_yielded_to.store(true, Relaxed);
             thread::yield_now();
         }
     }
@@ -260,15 +258,11 @@ impl Inbox<'_> {
         }
     }
 
-    /// Whether the worker has been woken or yielded to from its own CPU since the last call.
+    /// Whether a submitter has yielded to the worker since the last call.
     #[inline]
-    pub(crate) fn take_shares_cpu(&self) -> bool {
-        let cpu = self.mailbox.sender_cpu.load(Relaxed);
-        if cpu == NO_CPU {
-            return false;
-        }
-        self.mailbox.sender_cpu.store(NO_CPU, Relaxed);
-        current_cpu() == Some(cpu.into())
+    pub(crate) fn take_yielded_to(&self) -> bool {
+        let flag = &self.mailbox.was_yielded_to;
+        flag.load(Relaxed) && flag.swap(false, Relaxed)
     }
 
     pub(crate) fn mode(&self) -> Option<Mode> {

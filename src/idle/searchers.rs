@@ -47,6 +47,12 @@ impl Searchers {
         word.is_multiple_of(WAKING).then_some(word / ENDED)
     }
 
+    /// Stays the same until some search ends. Only a hint.
+    #[inline]
+    pub(crate) fn ended(&self) -> u64 {
+        self.0.load(Relaxed) / ENDED
+    }
+
     pub(crate) fn add(&self, role: Role) {
         self.0.fetch_add(role as u64, Relaxed);
     }

@@ -5,7 +5,9 @@
 use super::mailbox::{Claim, Inbox, Mailbox, Mode, Status};
 use super::segments::Segments;
 use super::stack::{IdleStack, Link};
-use crate::sys::{Acquire, AtomicU64, CachePadded, Relaxed, Release, SeqCst, fence, unmodelled};
+use crate::sys::{
+    Acquire, AtomicU64, CachePadded, Relaxed, Release, SeqCst, current_cpu, fence, unmodelled,
+};
 use crate::task::runner::{Finishing, Metrics};
 
 /// All that belongs to one worker index. A slot outlives its worker, and is reused by the next.
@@ -88,6 +90,8 @@ struct Hints {
     yielding: unmodelled::AtomicUsize,
     /// The worker last found busy. Looking there first keeps a census of a busy pool short.
     last_busy: unmodelled::AtomicUsize,
+    /// One more than the CPU of the last submitter to wake a worker, or 0.
+    waker_cpu: unmodelled::AtomicUsize,
 }
 
 impl IdleWorkers {
@@ -222,6 +226,17 @@ impl IdleWorkers {
     #[inline]
     pub(crate) fn is_cpu_wanted(&self) -> bool {
         self.hints.yielding.load(Relaxed) > 0
+    }
+
+    /// For a submitter that is about to wake a worker.
+    pub(crate) fn note_waker(&self) {
+        let cpu = current_cpu().map_or(0, |cpu| cpu + 1);
+        self.hints.waker_cpu.store(cpu, Relaxed);
+    }
+
+    /// Where the submitter is that woke a worker, whether itself or through other workers.
+    pub(crate) fn waker_cpu(&self) -> Option<usize> {
+        self.hints.waker_cpu.load(Relaxed).checked_sub(1)
     }
 
     /// Only a hint.

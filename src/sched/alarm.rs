@@ -67,7 +67,7 @@ impl<'a> Watch<'a> {
             is_keeper: false,
             has_slept: false,
             ring_for: None,
-            glances: Glances::default(),
+            glances: Glances::FRESH,
         }
     }
 

@@ -4,8 +4,8 @@
 //! searching; and a searcher that finds a task wakes others for the work that is left.**
 //!
 //! No task is stranded, because a submitter pushes, fences and then reads the count of searchers,
-//! while a searcher uncounts itself, fences and then reads the queues. No clock is involved, and a
-//! submitter in a flood has at most one wake-up in flight.
+//! while a searcher uncounts itself, fences and then reads the queues. No timer is involved, and a
+//! submitter in a flood has one wake-up in flight, unless that is overdue.
 //!
 //! Waking a worker for every task would run a flood at the speed of the system call. Leaving tasks to
 //! the workers that are awake would strand them behind one that blocks, unless a timer rescued them.
@@ -15,9 +15,10 @@ use crate::idle::mailbox::{Claim, Mode};
 use crate::idle::searchers::Role;
 use crate::idle::workers::IdleWorkers;
 use crate::sync::spin;
-use crate::sys::MODELLED;
+use crate::sys::{Instant, MODELLED, per_thread};
 use crate::task::inline::Task;
-use crate::tuning::WAKES_PER_SEARCHER;
+use crate::tuning::{Overdue, WAKES_PER_SEARCHER};
+use std::cell::Cell;
 
 /// An idle worker that has been claimed, and is counted as the rule needs.
 #[must_use = "the worker waits to be delivered to or released"]
@@ -31,7 +32,10 @@ impl Claimed<'_> {
     pub(super) fn deliver(self, task: Task) {
         match self.claim.mode() {
             Mode::Spinning => {}
-            Mode::Sleeping => self.pool.searchers.add(Role::Waking),
+            Mode::Sleeping => {
+                self.pool.idle.note_waker();
+                self.pool.searchers.add(Role::Waking);
+            }
             Mode::Searching => self.pool.searchers.change(Role::Searching, Role::Waking),
         }
         self.claim.deliver(task);
@@ -113,6 +117,21 @@ fn claim_spare_searcher(pool: &Scheduler) -> Option<Claim<'_>> {
 pub(super) fn work_queued(pool: &Scheduler) {
     if may_hand_off(pool) {
         notify_for_push(pool);
+    } else if !MODELLED && pool.idle.may_have_one() {
+        back_up_overdue_searcher(pool);
+    }
+}
+
+/// Only saves time: the searcher would get to the task in the end.
+#[inline(never)]
+fn back_up_overdue_searcher(pool: &Scheduler) {
+    per_thread! { static OVERDUE: Cell<Overdue> = Cell::new(Overdue::NONE); }
+    let mut overdue = OVERDUE.with(Cell::get);
+    let is_overdue = overdue.left_to(pool.searchers.ended(), Instant::now);
+    OVERDUE.with(|current| current.set(overdue));
+    if is_overdue {
+        pool.idle.note_waker();
+        notify_one(pool);
     }
 }
 
@@ -126,6 +145,7 @@ fn notify_for_push(pool: &Scheduler) {
     if may_be_taken_soon(pool) && spin::sparingly(|| (!is_needed()).then_some(())).is_some() {
         return;
     }
+    pool.idle.note_waker();
     // Re-check: others may have relied on a searcher that this thread counted and did not find.
     while is_needed() && !add_searcher(pool, IdleWorkers::notify_any) {}
 }

@@ -34,9 +34,11 @@ pub(super) struct Pacer<'a> {
     last_of_process: usize,
     forecast: Forecast,
     crowding: Crowding,
-    /// The worker is not to spin until it has slept.
-    is_in_the_way: bool,
+    /// Spinning on its submitter's CPU, a worker would be given every task, and the two would take
+    /// turns while other CPUs idle. So it sleeps instead, and the kernel chooses again.
+    submitter_cpu: Option<usize>,
     period: LastPeriod,
+    was_woken: bool,
     /// The latest clock reading, or the time of the wake-up that ended the idle period.
     now: Instant,
 }
@@ -50,18 +52,19 @@ impl<'a> Pacer<'a> {
             last_of_process: worker,
             forecast: Forecast::default(),
             crowding: Crowding::default(),
-            is_in_the_way: false,
+            submitter_cpu: None,
             period: LastPeriod::None,
+            was_woken: false,
             now: Instant::default(),
         }
     }
 
     /// How an idle period should open. It reads no clock, since the worker is not listed yet.
     #[inline]
-    pub(super) fn opening_mode(&mut self, shares_cpu: bool) -> Mode {
-        // Spinning on its submitter's CPU, it would be given every task, and the two would take turns
-        // while other CPUs idle.
-        self.is_in_the_way = shares_cpu;
+    pub(super) fn opening_mode(&mut self, was_yielded_to: bool) -> Mode {
+        if was_yielded_to {
+            self.submitter_cpu = current_cpu();
+        }
         if self.try_start_spinning() {
             Mode::Spinning
         } else {
@@ -76,7 +79,9 @@ impl<'a> Pacer<'a> {
             IdleStrategy::Park => return false,
             strategy => strategy == IdleStrategy::Adaptive,
         };
-        let is_crowded = self.is_in_the_way
+        self.submitter_cpu
+            .take_if(|cpu| current_cpu() != Some(*cpu));
+        let is_crowded = self.submitter_cpu.is_some()
             || self.pool.idle.is_cpu_wanted()
             || self.crowding.is_paused(self.now);
         if is_adaptive && (self.pool.settings.one_cpu || is_crowded) {
@@ -124,6 +129,7 @@ impl<'a> Pacer<'a> {
 
     #[inline]
     pub(super) fn begin_period(&mut self) {
+        self.was_woken = false;
         match mem::replace(&mut self.period, LastPeriod::Untimed) {
             LastPeriod::None => {}
             LastPeriod::Untimed => self.forecast.arrived_at_once(),
@@ -136,6 +142,11 @@ impl<'a> Pacer<'a> {
         self.period = LastPeriod::Since(self.now);
         self.crowding.begin_spin(self.now);
         self.now
+    }
+
+    /// Whether the latest idle period ended with a wake-up.
+    pub(super) fn was_woken(&self) -> bool {
+        self.was_woken
     }
 
     pub(super) fn now(&self) -> Instant {
@@ -195,7 +206,7 @@ impl<'a> Pacer<'a> {
 
     /// `woken_at` is there if the sleep ended with mail.
     pub(super) fn after_sleep(&mut self, alarm: Instant, woken_at: Option<Instant>) {
-        self.is_in_the_way = false;
+        self.submitter_cpu = woken_at.and_then(|_| self.pool.idle.waker_cpu());
         let asleep_since = self.now;
         self.read_clock();
         self.crowding.begin_spin(self.now);
@@ -203,6 +214,7 @@ impl<'a> Pacer<'a> {
             self.forecast.overslept(self.now.since(alarm));
         }
         if let Some(woken_at) = woken_at {
+            self.was_woken = true;
             self.crowding.woken();
             if woken_at > asleep_since {
                 self.now = self.now.min(woken_at);

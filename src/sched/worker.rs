@@ -189,7 +189,7 @@ impl WorkerLoop<'_> {
             self.call_waiters();
         }
 
-        let mode = self.pacer.opening_mode(self.inbox.take_shares_cpu());
+        let mode = self.pacer.opening_mode(self.inbox.take_yielded_to());
         if mode == Mode::Sleeping {
             self.watch.note_sleep();
         }
@@ -223,6 +223,9 @@ impl WorkerLoop<'_> {
         };
         let mail = period.wait()?;
         self.pacer.stop_spinning();
+        if mail == Some(Mail::Search) && self.pacer.was_woken() {
+            self.flood.woken();
+        }
         Continue(mail.or_else(|| self.resume()))
     }
 

@@ -1,6 +1,7 @@
 //! Tells a flood of tiny tasks from ordinary traffic.
 
 use super::{BATCH, WAKE_COST, WAKE_LATENCY};
+use std::mem;
 use std::time::Duration;
 
 /// A worker that keeps up with a flood is slow: it reads each queue slot as it is written, and the
@@ -12,16 +13,28 @@ pub(crate) struct Flood {
     evidence: u32,
     /// Zero outside a flood.
     wait: Duration,
+    /// Wake-ups since the worker last got a task.
+    futile_wakes: u32,
+    was_woken: bool,
 }
 
 impl Flood {
+    /// This many wake-ups in a row for tasks that others took show a flood too. The worker then
+    /// waits as a searcher, which spares the submitter the next.
+    const FUTILE_WAKES: u32 = 4;
+
     /// How long a submitter leaves a full queue alone: too short for it to run dry meanwhile.
     pub(crate) fn head_start(capacity: usize) -> Duration {
         WAKE_COST * (capacity / BATCH as usize).min(4) as u32
     }
 
+    pub(crate) fn woken(&mut self) {
+        self.was_woken = true;
+    }
+
     #[inline]
     pub(crate) fn took_hand_off(&mut self) {
+        (self.futile_wakes, self.was_woken) = (0, false);
         self.evidence = self.evidence.saturating_sub(1);
     }
 
@@ -30,12 +43,17 @@ impl Flood {
     pub(crate) fn ran_dry(&mut self, tasks: u32) -> Option<Duration> {
         self.evidence = self.evidence.saturating_add(tasks.saturating_mul(2));
         let needed = BATCH * (1 + self.wait.div_duration_f32(WAKE_COST) as u32 / 2);
-        if self.evidence >= needed {
+        let was_woken = mem::take(&mut self.was_woken);
+        self.futile_wakes = match tasks {
+            0 => self.futile_wakes.saturating_add(was_woken.into()),
+            _ => 0,
+        };
+        if self.evidence >= needed || (was_woken && self.futile_wakes >= Self::FUTILE_WAKES) {
             self.evidence = 0;
             self.wait = (self.wait + WAKE_COST).min(WAKE_LATENCY);
             return Some(self.wait);
         }
-        if !std::mem::take(&mut self.wait).is_zero() {
+        if !mem::take(&mut self.wait).is_zero() {
             self.evidence = 0;
         }
         None

@@ -1,10 +1,10 @@
-//! How often a busy worker reads the clock, while no idle one keeps the alarm.
+//! How often a busy thread reads the clock.
 
 use super::WAKE_COST;
 use crate::sys::Instant;
 
 /// A reading costs as much as a few tiny tasks, so it is left out between those, and only those.
-#[derive(Default)]
+#[derive(Clone, Copy)]
 pub(crate) struct Glances {
     last: Instant,
     stride: u8,
@@ -12,6 +12,11 @@ pub(crate) struct Glances {
 }
 
 impl Glances {
+    pub(crate) const FRESH: Self = Self {
+        last: Instant(0),
+        stride: 0,
+        skipped: 0,
+    };
     /// A reading then costs a flood about a tenth. If the next tasks turn out long, a timer waits for
     /// up to this many of them, once.
     const LONGEST_STRIDE: u8 = 15;

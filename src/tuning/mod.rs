@@ -10,6 +10,7 @@ mod flood;
 mod forecast;
 pub(crate) mod fork;
 mod glances;
+mod overdue;
 mod patience;
 mod rhythm;
 #[cfg(all(test, not(loom)))]
@@ -19,6 +20,7 @@ pub(crate) use crowding::{Contention, Crowding};
 pub(crate) use flood::Flood;
 pub(crate) use forecast::{Forecast, Plan};
 pub(crate) use glances::Glances;
+pub(crate) use overdue::Overdue;
 pub(crate) use patience::{Patience, Ration};
 
 use std::time::Duration;

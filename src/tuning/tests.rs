@@ -1,6 +1,6 @@
 //! Plays arrival times against the policies, on a simulated clock.
 
-use super::{Contention, Crowding, Flood, Forecast, Patience, Plan};
+use super::{Contention, Crowding, Flood, Forecast, Overdue, Patience, Plan};
 use super::{LONGEST_PAUSE, LONGEST_SPIN, WAKE_COST, WAKE_LATENCY};
 use crate::sys::Instant;
 use std::time::Duration;
@@ -267,4 +267,29 @@ fn waits_grow_while_they_gather_batches_and_end_when_one_does_not() {
     assert_eq!(flood.ran_dry(2), None);
     assert_eq!(flood.ran_dry(7), None);
     assert_eq!(flood.ran_dry(1), Some(WAKE_COST));
+}
+
+#[test]
+fn only_a_run_of_futile_wake_ups_is_a_flood() {
+    let mut flood = Flood::default();
+    let mut wake = |tasks| {
+        flood.woken();
+        flood.ran_dry(tasks).is_some()
+    };
+    let waits = [0, 0, 0, 1, 0, 0, 0, 0, 0].map(&mut wake);
+    assert_eq!(waits.iter().position(|&waits| waits), Some(7));
+    assert!(waits[8]);
+    assert_eq!(flood.ran_dry(0), None);
+}
+
+#[test]
+fn a_search_is_overdue_once_for_each_two_wake_ups_that_it_lasts() {
+    let overdue_at = |search_at: fn(u64) -> u64| {
+        let mut overdue = Overdue::NONE;
+        let times = (10..=200).step_by(10);
+        let is_overdue = |&at: &u64| overdue.left_to(search_at(at), || Instant(at * MICROSECOND));
+        Vec::from_iter(times.filter(is_overdue))
+    };
+    assert_eq!(overdue_at(|_| 7), [80, 150]);
+    assert_eq!(overdue_at(|at| at / 50), []);
 }

@@ -158,7 +158,7 @@ fn wait_briefly(target: Target<'_>, deadline: Instant) {
     // time slice, which a timed wait can't afford.
     if deadline == Instant::NEVER {
         pool.idle
-            .count_as_yielding(|| spin::give_way(|| inlet.queue.is_empty()));
+            .count_as_yielding(|| _ = spin::give_way(|| inlet.queue.is_empty()));
     }
 }
 

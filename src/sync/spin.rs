@@ -28,8 +28,10 @@ pub(crate) fn patiently<T>(limit: Duration, mut poll: impl FnMut() -> Option<T>)
         if found.is_some() {
             break;
         }
-        if limit > LONGEST_PAUSE {
-            give_way(|| true);
+        if limit > LONGEST_PAUSE && give_way(|| true) == Cpu::Shared {
+            // Spinning on would keep the other thread waiting for whole time slices.
+            PATIENCE.with(|current| current.set(Patience::EXHAUSTED));
+            return poll();
         }
         found = for_time(COMPANY, &mut poll);
     }
@@ -48,13 +50,20 @@ pub(crate) fn sparingly<T>(poll: impl FnMut() -> Option<T>) -> Option<T> {
     found
 }
 
+/// What a yield has shown.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Cpu {
+    Own,
+    Shared,
+}
+
 /// Yields to the other side of a queue, unless yields have lately given the CPU away for whole time
 /// slices. A thread that sleeps instead gets it back as soon as it is woken. A slow yield
 /// is held against the next only if it `was_wasted`.
-pub(crate) fn give_way(was_wasted: impl FnOnce() -> bool) {
+pub(crate) fn give_way(was_wasted: impl FnOnce() -> bool) -> Cpu {
     let (mut contention, before) = (CONTENTION.with(Cell::get), Instant::now());
     if MODELLED || contention.is_paused(before) {
-        return;
+        return Cpu::Shared;
     }
     thread::yield_now();
     let now = Instant::now();
@@ -62,6 +71,11 @@ pub(crate) fn give_way(was_wasted: impl FnOnce() -> bool) {
         contention.note(now, now.since(before));
     }
     CONTENTION.with(|current| current.set(contention));
+    if now.since(before) > COMPANY {
+        Cpu::Shared
+    } else {
+        Cpu::Own
+    }
 }
 
 /// Polls for about `time`. The first round reads no clock, so a quick answer never pays for one.

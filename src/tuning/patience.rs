@@ -1,6 +1,6 @@
 //! How long a caller spins before it sleeps.
 
-use super::WAKE_LATENCY;
+use super::{WAKE_COST, WAKE_LATENCY};
 use crate::sys::Instant;
 use std::time::Duration;
 
@@ -12,6 +12,9 @@ pub(crate) struct Patience {
 
 impl Patience {
     pub(crate) const FRESH: Self = Self { failures: 0 };
+    pub(crate) const EXHAUSTED: Self = Self {
+        failures: Self::HALVINGS,
+    };
     /// A little more than a sleep and a wake would cost.
     const FULL: Duration = WAKE_LATENCY.saturating_mul(2);
     const HALVINGS: u32 = 6;
@@ -22,7 +25,7 @@ impl Patience {
         match self.failures % Self::PROBE_EVERY {
             0 => Self::FULL,
             _ if self.failures < Self::HALVINGS => Self::FULL / (1 << self.failures),
-            _ => Duration::ZERO,
+            _ => WAKE_COST,
         }
     }
 

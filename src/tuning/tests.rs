@@ -202,8 +202,8 @@ fn patience_runs_out_probes_and_returns() {
         .take(66)
         .map(|patience| patience.budget().as_micros())
         .collect();
-    assert_eq!(budgets[..7], [64, 32, 16, 8, 4, 2, 0]);
-    assert_eq!(budgets[63..], [0, 64, 0]);
+    assert_eq!(budgets[..7], [64, 32, 16, 8, 4, 2, 2]);
+    assert_eq!(budgets[63..], [2, 64, 2]);
     assert_eq!(
         Patience::FRESH.after(false).after(true).budget(),
         micros(64)

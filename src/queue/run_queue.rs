@@ -62,7 +62,7 @@ impl RunQueue {
     }
 
     /// Adds a task, and then fences, as [`TaskQueue::push`] does.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn push(&self, task: Task, priority: Priority) {
         if !self.is_used(priority) {
             // Relaxed: the push's fence orders it, like the push itself.
@@ -73,6 +73,7 @@ impl RunQueue {
     }
 
     /// As [`TaskQueue::compact`].
+    #[inline]
     pub(crate) fn compact(&self, priority: Priority) -> Vec<Task> {
         self.by_priority[priority as usize].compact()
     }
@@ -80,14 +81,20 @@ impl RunQueue {
     /// Takes the next task from here or from `own`, the pool's own queue, which is `Normal`.
     #[inline(always)]
     pub(crate) fn pop(&self, own: Option<&TaskQueue>, turns: &mut Turns) -> Option<Task> {
-        if self.used.load(Relaxed) == 0 {
+        let used = self.used.load(Relaxed);
+        if used == 0 {
             return own?.pop_task();
+        }
+        turns.was_scheduled = true;
+        // Spares the usual program with futures the choice, and a copy of the task.
+        if used == 1 << Priority::Normal as u32 && own.is_none_or(TaskQueue::is_empty) {
+            turns.before_own_queue = turns.before_own_queue.saturating_sub(1);
+            return self.by_priority[Priority::Normal as usize].pop_task();
         }
         self.pop_in_turn(own, turns)
     }
 
     fn pop_in_turn(&self, own: Option<&TaskQueue>, turns: &mut Turns) -> Option<Task> {
-        turns.was_scheduled = true;
         let is_overdue =
             |&priority: &Priority| turns.passed_over[priority as usize] >= MOST_PASSED_OVER;
         let overdue = Priority::DESCENDING.into_iter().find(is_overdue);

@@ -140,8 +140,7 @@ impl<F: Future<Output: Send> + Send + 'static, D: Driver> Cell<F, D> {
     #[inline]
     fn act_on(self: &Arc<Self>, notice: Notice) {
         if notice.must_schedule {
-            let task = Task::new(Runnable(Some(Arc::clone(self))));
-            self.home.executor.resume(task);
+            self.home.executor.resume(Runnable(Some(Arc::clone(self))));
         }
         if notice.must_tell_joiner {
             self.home.joiners.wake_all(self.panics());

@@ -5,15 +5,17 @@ use super::lane::Inlet;
 use super::refusal::RejectReason;
 use super::{Bell, Executor, alarm, schedule, supervise};
 use crate::sys::Instant;
-use crate::task::inline::Task;
+use crate::task::inline::{Job, Task};
 use std::sync::Weak;
 
 impl Executor {
-    /// Never fails, and never runs `task` on this thread. The caller is one of the pool's workers, or
-    /// a [`Hold`](super::Hold) lasts until `task` has been run.
-    #[inline]
-    pub(crate) fn resume(&self, task: Task) {
-        supervise::without_borrowing(|| schedule::schedule_held(self.target(), task));
+    /// Never fails, and never runs `job` on this thread. The caller is one of the pool's workers, or
+    /// a [`Hold`](super::Hold) lasts until `job` has been run.
+    ///
+    /// The task is built where it is stored, since each copy of it would stall on the last.
+    #[inline(never)]
+    pub(crate) fn resume(&self, job: impl Job + 'static) {
+        supervise::without_borrowing(|| schedule::schedule_held(self.target(), Task::new(job)));
     }
 
     /// Looks after work that was resumed while no thread could be started. If there is still none,

@@ -57,9 +57,10 @@ pub(super) fn try_schedule(target: Target<'_>, task: Task) -> Result<(), Task> {
     if control.workers() == 0 {
         return schedule_on_first_worker(target, task);
     }
-    let Err(task) = hand_to_spinner(target, task) else {
+    if let Some(worker) = claim_spinner_in_order(target) {
+        worker.deliver(target.wrap(task, Arrival::Scheduled));
         return Ok(());
-    };
+    }
     let Some(entrance) = enter(target) else {
         return Err(task);
     };
@@ -68,26 +69,24 @@ pub(super) fn try_schedule(target: Target<'_>, task: Task) -> Result<(), Task> {
 }
 
 /// For a caller that keeps the pool from being sealed.
-#[inline]
+#[inline(always)]
 pub(super) fn schedule_held(target: Target<'_>, task: Task) {
-    if let Err(task) = hand_to_spinner(target, task) {
-        // The pass is for `wait_idle`, since others may leave their tasks to this push's turn.
-        let _pass = target.lane.and_then(|_| target.pool.gate.enter());
-        push(target, task, Entrance { _pass });
+    if let Some(worker) = claim_spinner_in_order(target) {
+        return worker.deliver(target.wrap(task, Arrival::Scheduled));
     }
+    // The pass is for `wait_idle`, since others may leave their tasks to this push's turn.
+    let _pass = target.lane.and_then(|_| target.pool.gate.enter());
+    push(target, task, Entrance { _pass });
 }
 
-#[inline]
-fn hand_to_spinner(target: Target<'_>, task: Task) -> Result<(), Task> {
+/// `None` if a hand-off would overtake scheduled work.
+#[inline(always)]
+fn claim_spinner_in_order(target: Target<'_>) -> Option<Claimed<'_>> {
     let pool = target.pool;
     if !pool.idle.may_have_spinner() || !pool.run_queue.is_empty() {
-        return Err(task);
+        return None;
     }
-    let Some(worker) = claim_spinner(target) else {
-        return Err(task);
-    };
-    worker.deliver(target.wrap(task, Arrival::Scheduled));
-    Ok(())
+    claim_spinner(target)
 }
 
 #[cold]
@@ -108,6 +107,7 @@ fn schedule_on_first_worker(target: Target<'_>, task: Task) -> Result<(), Task> 
     Ok(())
 }
 
+#[inline(always)]
 fn push(target: Target<'_>, task: Task, entrance: Entrance<'_>) {
     let pool = target.pool;
     match target.lane {
@@ -119,7 +119,9 @@ fn push(target: Target<'_>, task: Task, entrance: Entrance<'_>) {
         Some(lane) => lane.compact_scheduled(),
         None => pool.run_queue.compact(Priority::Normal),
     };
-    pool.settings.hooks.panics.drop_each(spent);
+    if !spent.is_empty() {
+        pool.settings.hooks.panics.drop_each(spent);
+    }
 }
 
 /// Follows each push, and lets go of the gate before any user code can run.

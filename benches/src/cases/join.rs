@@ -48,6 +48,14 @@ fn compare(runner: &Runner, title: String, tree: &Tree) -> Comparison {
             let mut scope = pool.scope();
             tree.time(|root| root.chili(&mut scope))
         }),
+        Entry::apart("forte", Side::Peer, || {
+            static POOL: forte::ThreadPool = forte::ThreadPool::new();
+            // The caller becomes its last worker.
+            POOL.resize_to(host::cpus() - 1);
+            let sample = POOL.with_worker(|worker| tree.time(|root| root.forte(worker)));
+            POOL.depopulate();
+            sample
+        }),
         Entry::apart(SERIAL, Side::Reference, || tree.time(Node::serial)),
     ];
     runner.compare(title, 7, entries)

@@ -65,6 +65,17 @@ impl Node {
         }
     }
 
+    pub fn forte(&self, worker: &forte::Worker) -> u64 {
+        match self {
+            Self::Leaf(rounds) => Self::visit(*rounds),
+            Self::Branch(left, right) => {
+                let (left, right) =
+                    worker.join(|worker| left.forte(worker), |worker| right.forte(worker));
+                left + right
+            }
+        }
+    }
+
     pub fn chili(&self, scope: &mut chili::Scope<'_>) -> u64 {
         match self {
             Self::Leaf(rounds) => Self::visit(*rounds),

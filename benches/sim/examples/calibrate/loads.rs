@@ -7,11 +7,11 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 type Line = &'static CachePadded<AtomicU64>;
 
-fn line() -> Line {
+pub fn line() -> Line {
     Box::leak(Box::default())
 }
 
-fn median(count: u64, sample: impl FnMut(u64) -> u64) -> f64 {
+pub fn median(count: u64, sample: impl FnMut(u64) -> u64) -> f64 {
     let mut samples: Vec<_> = (1..=count).map(sample).collect();
     samples.sort_unstable();
     samples[samples.len() / 2] as f64
@@ -98,7 +98,7 @@ impl Loads {
 }
 
 /// Waits for `gap`, and sends. Returns the times until `seen` is stamped and until `send` returns.
-fn one_way(seen: Line, gap: u64, send: impl FnOnce()) -> (u64, u64) {
+pub fn one_way(seen: Line, gap: u64, send: impl FnOnce()) -> (u64, u64) {
     spin_until(now() + gap);
     let start = now();
     send();

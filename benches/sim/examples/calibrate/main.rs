@@ -3,6 +3,7 @@
 //!
 //! A virtual machine's floor moves as its host moves the CPUs. So each block is timed between two
 //! floors, and the simulator is given the price of a transfer at which its own floor is the same.
+//! Hosts differ as much in their wake-ups, so those are priced by a bare thread's, with no pool.
 
 #![allow(clippy::duplicate_mod)]
 
@@ -13,10 +14,35 @@ use std::process::ExitCode;
 mod real {
     use handoff_pool::{IdleStrategy, Pool};
     use std::sync::LazyLock;
-    use std::sync::atomic::AtomicU64;
+    use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+    use std::thread;
     use std::time::Instant;
 
     pub mod loads;
+
+    /// As [`loads::Loads::wake_up`], for a thread in std's `park`.
+    pub fn bare_wake_up() -> [f64; 2] {
+        const COUNT: u64 = 100;
+        let (sent, seen) = (loads::line(), loads::line());
+        let sleeper = thread::spawn(move || {
+            for count in 1..=COUNT {
+                while sent.load(Relaxed) < count {
+                    thread::park();
+                }
+                seen.store(now(), Relaxed);
+            }
+        });
+        let wake = || {
+            loads::one_way(seen, 100_000, || {
+                sent.fetch_add(1, Relaxed);
+                sleeper.thread().unpark();
+            })
+        };
+        [
+            loads::median(COUNT / 2, |_| wake().0),
+            loads::median(COUNT / 2, |_| wake().1),
+        ]
+    }
 
     fn now() -> u64 {
         static EPOCH: LazyLock<Instant> = LazyLock::new(Instant::now);
@@ -59,11 +85,13 @@ const TOLERANCE: f64 = 1.5;
 
 fn main() -> ExitCode {
     let (floor, real) = measure();
-    let machine = with_floor(floor);
+    let mut machine = with_floor(floor);
+    let [.., wake_latency, wake_call] = real.map(|time| time as u64);
+    (machine.costs.wake_latency, machine.costs.wake_call) = (wake_latency, wake_call);
     let simulated = machine.run(|| simulated::loads::Loads::new().all());
 
     println!(
-        "Floor {floor:.0} ns, so a transfer is {} ns.\n",
+        "Floor {floor:.0} ns, so a transfer is {} ns. A bare wake-up takes {wake_latency} ns, and {wake_call} ns of the waker.\n",
         machine.costs.transfer
     );
     println!("| Load | Real | Simulated | Ratio |\n|---|---|---|---|");
@@ -76,11 +104,13 @@ fn main() -> ExitCode {
     ExitCode::from(u8::from(!is_close))
 }
 
-/// The median floor, and the median figures of the blocks that had that floor on both sides.
-fn measure() -> (f64, [f64; 5]) {
+/// The median floor, and the median figures of the blocks that had that floor on both sides. The
+/// last two figures are the bare wake-up's.
+fn measure() -> (f64, [f64; 7]) {
     let loads = real::loads::Loads::new();
+    let figures = || [&loads.all()[..], &real::bare_wake_up()].concat();
     let mut blocks: Vec<_> = (0..BLOCKS)
-        .map(|_| (loads.floor(), loads.all(), loads.floor()))
+        .map(|_| (loads.floor(), figures(), loads.floor()))
         .collect();
     let floor = median(blocks.iter().map(|block| block.0).collect());
     let agrees = |other: f64| (0.8..1.25).contains(&(other / floor));

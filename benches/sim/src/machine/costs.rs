@@ -2,7 +2,7 @@
 
 use super::{MS, US};
 
-/// Prices in nanoseconds. `examples/calibrate.rs` checks them against real hardware.
+/// Prices in nanoseconds. `examples/calibrate` checks them against real hardware.
 #[derive(Clone, Copy, Debug)]
 pub struct Costs {
     /// A load or store that hits the cache, with the plain code around it.

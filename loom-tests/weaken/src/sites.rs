@@ -121,6 +121,8 @@ impl<'a> Finder<'a> {
                 self.falsify(&either.left, marker);
                 self.falsify(&either.right, marker);
             }
+            // A chain with a `let` is no expression, so only its last link can be switched.
+            Expr::Binary(chain) if has_let(condition) => self.falsify(&chain.right, marker),
             Expr::Let(binding) if self.text(&binding.pat).starts_with("Err") => {
                 self.replace(&binding.expr, marker, "Ok(())", "does nothing");
             }
@@ -241,6 +243,13 @@ impl<'a> Visit<'a> for Parts<'a> {
             self.0.extend([(&**left, true), (&**right, true)]);
         }
         visit::visit_expr(self, code);
+    }
+}
+
+fn has_let(condition: &Expr) -> bool {
+    match condition {
+        Expr::Binary(chain) => has_let(&chain.left) || has_let(&chain.right),
+        _ => matches!(condition, Expr::Let(_)),
     }
 }
 

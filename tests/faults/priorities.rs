@@ -5,7 +5,7 @@
 //!
 //! `ArrayQueue` makes no such promise: a `pop` spins until an interrupted `push` has finished, and a
 //! `push` that has lapped an interrupted `pop` does the same. Where that could happen, these pools
-//! have a capacity of 0.
+//! have a capacity of 0. On x86-64, a worker gets round that for a lone submitter.
 
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
@@ -24,7 +24,7 @@ const ROUNDS: usize = 1_000;
 /// Leaves the first CPU, if there are others, to the test's watchdog.
 fn move_to_shared_cpu() {
     let main = cpus_of(Some(rustix::process::getpid())).unwrap();
-    pin(None, &main[main.len() - 1..]);
+    pin(None, &[main[1.min(main.len() - 1)]]);
 }
 
 /// Built by an unpinned thread, so that it spins as it does on a machine with CPUs to spare.
@@ -179,8 +179,13 @@ fn a_worker_can_interrupt_its_submitter() {
         if !thread::spawn(become_real_time).join().unwrap() {
             return;
         }
-        for policy in [OnFull::Block, OnFull::Spill] {
-            let builder = fixed(1, 0).on_full(policy).on_thread_start(|_| {
+        let queued = if cfg!(target_arch = "x86_64") { 64 } else { 0 };
+        for (capacity, policy) in [
+            (0, OnFull::Block),
+            (0, OnFull::Spill),
+            (queued, OnFull::Block),
+        ] {
+            let builder = fixed(1, capacity).on_full(policy).on_thread_start(|_| {
                 move_to_shared_cpu();
                 assert!(become_real_time());
             });

@@ -65,6 +65,26 @@ fn polls_and_timers_on_a_serial_lane_never_overlap() {
 }
 
 #[test]
+fn futures_on_a_serial_lane_take_turns_at_each_yield() {
+    watched(|| {
+        let ((pool, gate), log) = (busy(fixed(1, 0)), Log::new());
+        let lane = pool.lane().max_running(1).build().unwrap();
+        for name in ['a', 'b'] {
+            let steps = [(); 3].map(|()| log.task(name));
+            let future = async move {
+                for step in steps {
+                    step();
+                    yield_now().await;
+                }
+            };
+            drop(lane.spawn(future).unwrap());
+        }
+        gate.open();
+        assert_eq!(String::from_iter(log.await_count(6).take()), "ababab");
+    });
+}
+
+#[test]
 fn a_poll_or_a_timer_never_expires() {
     watched(|| {
         let (pool, gate) = busy(fixed(1, 1));

@@ -131,9 +131,14 @@ impl<T> JoinHandle<T> {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn cancel(&self) -> bool {
-        self.queued_on
-            .as_ref()
-            .is_some_and(|executor| executor.cancel(&self.result))
+        let Some(executor) = &self.queued_on else {
+            return false;
+        };
+        if self.result.takes_room() {
+            return executor.cancel(&self.result);
+        }
+        // The pool waits for a future to be dropped, so one that owns the pool must not wait in turn.
+        executor.holding_up(|| executor.cancel(&self.result))
     }
 
     /// Makes dropping the handle [`cancel`](Self::cancel) the task, so that work queued for a request

@@ -3,7 +3,7 @@
 
 use super::lane::Inlet;
 use super::refusal::RejectReason;
-use super::{Bell, Executor, alarm, schedule, supervise};
+use super::{Bell, Executor, alarm, context, schedule, supervise};
 use crate::sys::Instant;
 use crate::task::inline::{Job, Task};
 use std::sync::Weak;
@@ -47,6 +47,11 @@ impl Executor {
                 room.note_spill(resumed, self.panics());
             }
         }
+    }
+
+    /// Runs `work`, which does not unwind, and which the pool can't end without.
+    pub(crate) fn holding_up<T>(&self, work: impl FnOnce() -> T) -> T {
+        context::holding_up(self.pool.id, work)
     }
 
     /// Whether the pool takes new work from this thread.

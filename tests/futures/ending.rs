@@ -128,6 +128,18 @@ fn a_future_may_drop_its_own_pool() {
 }
 
 #[test]
+fn a_cancel_may_drop_a_future_that_owns_its_pool() {
+    watched(|| {
+        let pool = Pool::new(1).unwrap();
+        let watcher = pool.submitter();
+        let handle = watcher.spawn(stuck_with(pool)).unwrap();
+        watcher.wait_idle();
+        assert!(handle.cancel());
+        eventually("the pool ends", || watcher.state() == PoolState::Terminated);
+    });
+}
+
+#[test]
 fn a_future_that_holds_its_own_waker_and_a_submitter_leaks_nothing() {
     watched(|| {
         for stop in STOPS {

@@ -9,14 +9,15 @@ use std::sync::Arc;
 use std::task::{Context, Poll};
 
 /// When its pool is stopped, a spawned future is cancelled at its next `Pending`, and should not
-/// panic first. A combinator may poll a sleep a few times before it passes that on.
-const POLLS_OF_GRACE: u8 = 16;
+/// panic first. A `select!` loop polls its sleep once for each message that is ready, and behind a
+/// combinator's own waker that looks just like a `block_on`, which must panic in the end.
+const POLLS_OF_GRACE: u32 = if MODELLED || cfg!(miri) { 16 } else { 1 << 16 };
 
 pub(super) struct Sleep {
     clock: Arc<Clock>,
     /// `None` once the deadline has come.
     key: Option<Key>,
-    polls_since_cancel: u8,
+    polls_since_cancel: u32,
 }
 
 impl Sleep {
@@ -38,7 +39,7 @@ impl Sleep {
             is_on_worker && self.polls_since_cancel < POLLS_OF_GRACE,
             "the pool ended before this `sleep_until` was due; keep the `Pool` for as long as its timers are awaited"
         );
-        self.polls_since_cancel += 1;
+        self.polls_since_cancel += u32::from(!resumable::is_being_polled(cx.waker()));
         cx.waker().wake_by_ref();
         Poll::Pending
     }

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use futures::StreamExt;
 use futures::executor::block_on;
+use futures::future::{ready, select};
 use futures::stream::FuturesUnordered;
 use handoff_pool::{Pool, RejectReason};
 
@@ -93,6 +94,31 @@ fn a_future_that_first_sleeps_after_a_drop_is_cancelled_with_no_panic() {
         pool.detach();
         gate.open();
         assert!(handle.join().unwrap_err().is_cancelled());
+    });
+}
+
+#[test]
+fn a_future_that_selects_over_a_backlog_at_a_drop_is_cancelled_with_no_panic() {
+    async fn drain_backlog(mut timeout: impl Future + Unpin, messages: usize) {
+        for message in 0..scaled(messages) {
+            select(&mut timeout, ready(message)).await;
+        }
+        timeout.await;
+    }
+
+    watched(|| {
+        let (pool, gate) = busy(fixed(1, 0));
+        let alone = Box::pin(pool.sleep_until(distant()));
+        let in_set = FuturesUnordered::from_iter([pool.sleep_until(distant())]).into_future();
+        let handles = [
+            pool.spawn(drain_backlog(alone, 100_000)).unwrap(),
+            pool.spawn(drain_backlog(in_set, 1000)).unwrap(),
+        ];
+        pool.detach();
+        gate.open();
+        for handle in handles {
+            assert!(handle.join().unwrap_err().is_cancelled());
+        }
     });
 }
 

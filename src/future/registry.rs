@@ -5,7 +5,7 @@
 //! or a wake and its poll, and a future that is ready at once takes none at all.
 
 use super::live::{LiveCount, MOST_SHARDS};
-use super::slab::Slab;
+use super::slab::{Key, Slab};
 use crate::resumable::{Driver, Suspended};
 use crate::sched::Hold;
 use crate::sys::{CachePadded, MODELLED, Mutex, lock};
@@ -24,7 +24,7 @@ pub(super) struct Registry {
 
 pub(super) struct Place {
     shard: u8,
-    key: Option<u32>,
+    key: Option<Key>,
 }
 
 impl Registry {

@@ -112,6 +112,10 @@ impl Lane for TurnLane {
         self.issue_turn()
     }
 
+    fn has_work(&self) -> bool {
+        self.has_scheduled() || (!self.inlet.queue.is_empty() && !self.dispatcher().is_stopping())
+    }
+
     fn is_dispatching(&self) -> bool {
         self.state.is_turn_out() && !self.dispatcher().has_turns_at(self.priority)
     }

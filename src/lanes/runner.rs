@@ -10,7 +10,7 @@ use crate::queue::task_queue::TaskQueue;
 use crate::sched::Executor;
 use crate::sched::dispatch::Dispatcher;
 use crate::sched::lane::{Arrival, Inlet, Lane};
-use crate::sys::{CachePadded, Instant, MODELLED, Mutex, Relaxed, unmodelled};
+use crate::sys::{CachePadded, Instant, MODELLED, Relaxed, unmodelled};
 use crate::task::inline::{Job, Task};
 use crate::task::runner::{OnWorker, Origin, Runner};
 use crate::tuning::BATCH;
@@ -33,8 +33,6 @@ pub(crate) struct TurnLane {
     pub(super) state: CachePadded<LaneState>,
     pub(super) counts: CachePadded<Counts>,
     pub(super) quiescence: Quiescence,
-    /// Held by a joiner while it looks at a serial lane's oldest task.
-    pub(super) looking: Mutex<()>,
 }
 
 /// Only workers write these.
@@ -99,7 +97,6 @@ impl TurnLane {
             state: LaneState::new(settings.max_running).into(),
             counts: CachePadded::default(),
             quiescence: Quiescence::default(),
-            looking: Mutex::default(),
         });
         lanes.keep_if_stopping(lane.clone());
         // loom can't see a `OnceLock` publish its value.
@@ -150,11 +147,7 @@ impl TurnLane {
         }
     }
 
-    pub(super) fn has_work(&self) -> bool {
-        self.has_scheduled() || (!self.inlet.queue.is_empty() && !self.dispatcher().is_stopping())
-    }
-
-    fn has_scheduled(&self) -> bool {
+    pub(super) fn has_scheduled(&self) -> bool {
         self.scheduled.get().is_some_and(|queue| !queue.is_empty())
     }
 
@@ -294,9 +287,9 @@ impl TurnLane {
         if !self.is_limited() {
             return self.state.release();
         }
-        self.lanes.stalls().clear(&self.pool);
+        self.lanes.stalls().clear();
         self.state.release();
-        self.lanes.stalls().clear(&self.pool);
+        self.lanes.stalls().clear();
     }
 
     /// Serves `wait_idle` if none of the lane's tasks is queued or running.

@@ -1,13 +1,13 @@
-//! Workers that wait in a join because a lane's limit or order keeps them from running the task, and
+//! Workers that wait in a join because a lane's limit keeps them from running the task, and
 //! whether any of them can ever go on.
 //!
-//! A stall counts only until a limited lane next gives back a permit, a joiner comes or goes, or a
-//! worker exits. That clears the list, and each joiner tries again. So a full list is a deadlock, and
-//! never a worker that has yet to wake.
+//! A stall counts only until a limited lane next gives back a permit, or a joiner comes or goes. That
+//! clears the list, and each joiner tries again. So a cycle in the list is a deadlock, and never a worker
+//! that has yet to wake.
 
 use super::frames::LaneId;
-use crate::sched::Executor;
 use crate::sync::latch::Latch;
+use crate::sync::wait_list::WaitList;
 use crate::sync::waiter::{Waiter, own_parker};
 use crate::sys::{AtomicUsize, Instant, Mutex, Relaxed, SeqCst, fence, lock};
 use crate::task::hooks::PanicSink;
@@ -16,6 +16,7 @@ use crate::task::hooks::PanicSink;
 pub(super) struct Stalls {
     joiners: AtomicUsize,
     list: Mutex<List>,
+    sleepers: WaitList,
 }
 
 #[derive(Default)]
@@ -36,28 +37,22 @@ pub(super) struct Stall {
 /// A worker that may stall, and hears of each release until it is dropped.
 pub(super) struct Joiner<'a> {
     stalls: &'a Stalls,
-    pool: &'a Executor,
     generation: u64,
 }
 
-pub(super) enum Deadlock {
-    /// Stalled workers hold every permit that could let the task start.
-    NoPermit,
-    /// Every worker is stalled.
-    NoWorker,
-}
+/// Stalled workers hold every permit that could let the task start.
+pub(super) struct Deadlock;
 
 impl Stalls {
     /// The caller then tries its task again.
-    pub(super) fn joiner<'a>(&'a self, pool: &'a Executor) -> Joiner<'a> {
+    pub(super) fn joiner(&self) -> Joiner<'_> {
         self.joiners.fetch_add(1, Relaxed);
         // Pairs with the fence in `LaneState::release`.
         fence(SeqCst);
-        // A cancel may have cleared another joiner's way.
-        self.clear(pool);
+        // Another joiner's task may have expired, or been evicted.
+        self.clear();
         Joiner {
             stalls: self,
-            pool,
             generation: lock(&self.list).generation,
         }
     }
@@ -65,14 +60,14 @@ impl Stalls {
     /// Comes before a release, so that a joiner whose task has ended no longer counts when the permit
     /// is taken again. Comes after it too, for a joiner that can use the permit.
     #[inline]
-    pub(super) fn clear(&self, pool: &Executor) {
+    pub(super) fn clear(&self) {
         if self.joiners.load(Relaxed) > 0 {
             let mut list = lock(&self.list);
             list.generation += 1;
             list.stalls.clear();
             drop(list);
             // Only threads wait here, so no user code runs.
-            pool.stalled().wake_all(&PanicSink::default());
+            self.sleepers.wake_all(&PanicSink::default());
         }
     }
 }
@@ -81,28 +76,21 @@ impl Joiner<'_> {
     /// Sleeps until `result` is set, or it is worth trying again.
     pub(super) fn wait(&mut self, stall: Stall, result: &Latch) -> Result<(), Deadlock> {
         let generation = || lock(&self.stalls.list).generation;
-        let workers = self.pool.control().workers();
-        let has_lost_worker = || self.pool.control().workers() < workers;
         let mut list = lock(&self.stalls.list);
         if list.generation == self.generation {
             list.stalls.push(stall);
-            let lacks_permit = is_last_stuck(&list.stalls);
-            if lacks_permit || list.stalls.len() >= workers {
+            if is_last_stuck(&list.stalls) {
                 list.stalls.pop();
-                return Err(if lacks_permit {
-                    Deadlock::NoPermit
-                } else {
-                    Deadlock::NoWorker
-                });
+                return Err(Deadlock);
             }
         }
         drop(list);
         result.watch(Waiter::Thread(own_parker()));
-        self.pool.stalled().block_until(Instant::NEVER, || {
-            result.is_set() || generation() != self.generation || has_lost_worker()
+        self.stalls.sleepers.block_until(Instant::NEVER, || {
+            result.is_set() || generation() != self.generation
         });
         if generation() == self.generation {
-            self.stalls.clear(self.pool);
+            self.stalls.clear();
         }
         self.generation = generation();
         Ok(())
@@ -111,7 +99,7 @@ impl Joiner<'_> {
 
 impl Drop for Joiner<'_> {
     fn drop(&mut self) {
-        self.stalls.clear(self.pool);
+        self.stalls.clear();
         self.stalls.joiners.fetch_sub(1, Relaxed);
     }
 }

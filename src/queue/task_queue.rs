@@ -11,8 +11,8 @@
 pub(crate) use super::ring::Entry;
 use super::ring::Ring;
 use crate::sys::{
-    Acquire, AtomicBool, AtomicUsize, Backoff, CachePadded, Instant, MODELLED, Mutex, Relaxed,
-    Release, SeqCst, fence, fence_after_rmw, lock,
+    Acquire, AtomicUsize, Backoff, CachePadded, Instant, MODELLED, Mutex, Relaxed, Release, SeqCst,
+    fence, fence_after_rmw, lock,
 };
 use crate::task::inline::Task;
 use crate::task::runner::DeadCount;
@@ -38,18 +38,9 @@ pub(crate) struct TaskQueue {
 
 #[derive(Default)]
 struct Overflow {
-    list: Mutex<List>,
-    /// Whether the list has an entry that is older than the ring's.
-    has_head: AtomicBool,
+    list: Mutex<VecDeque<Entry>>,
     /// Dead entries, in the ring and in the list.
     dead: DeadCount,
-}
-
-#[derive(Default)]
-struct List {
-    /// The oldest entry of all, if it has been looked at and put back.
-    head: Option<Entry>,
-    tail: VecDeque<Entry>,
 }
 
 struct Expiry {
@@ -131,7 +122,7 @@ impl TaskQueue {
             if limit == Limit::Capacity && self.len() >= self.capacity {
                 return Err(entry.task);
             }
-            list.tail.push_back(entry);
+            list.push_back(entry);
             Ok(())
         })
     }
@@ -168,7 +159,7 @@ impl TaskQueue {
         let visit = self.visit();
         // Read before the ring, because another pop may move the list's last entries there.
         let has_overflow = self.has_overflow();
-        if (!has_overflow || (visit.is_none() && !self.overflow.has_head.load(Relaxed)))
+        if (!has_overflow || visit.is_none())
             && let Some(entry) = self.ring.pop()
         {
             // Pairs with the fence in `Ticket::sleep`.
@@ -176,8 +167,7 @@ impl TaskQueue {
             return Some(entry);
         }
         drop(visit);
-        // Re-check: `pop_if` may have the ring's last entry in hand, and put it back in the list.
-        if has_overflow || self.has_overflow() {
+        if has_overflow {
             self.pop_from_list()
         } else {
             None
@@ -189,32 +179,15 @@ impl TaskQueue {
         self.edit_list(|list| self.pop_locked(list))
     }
 
-    /// Takes the oldest entry if it `is_wanted`. No other thread may be popping to run a task.
-    pub(crate) fn pop_if(&self, is_wanted: impl FnOnce(&mut Entry) -> bool) -> Option<Entry> {
-        self.edit_list(|list| {
-            // The entry in hand still takes room, and a shutdown must wait for it.
-            self.overflow_len.fetch_add(1, Relaxed);
-            let mut oldest = self.pop_locked(list)?;
-            if is_wanted(&mut oldest) {
-                return Some(oldest);
-            }
-            list.head = Some(oldest);
-            None
-        })
-    }
-
-    fn pop_locked(&self, list: &mut List) -> Option<Entry> {
-        if let Some(head) = list.head.take() {
-            return Some(head);
-        }
-        // The ring may have filled since the caller looked, and its tasks are older than the tail's.
+    fn pop_locked(&self, list: &mut VecDeque<Entry>) -> Option<Entry> {
+        // The ring may have filled since the caller looked, and its tasks are older than the list's.
         // Guard G16.
         if let Some(entry) = self.ring.pop() {
             return Some(entry);
         }
-        let oldest = list.tail.pop_front();
+        let oldest = list.pop_front();
         if self.expiry.is_none() {
-            self.refill_ring(&mut list.tail);
+            self.refill_ring(list);
         }
         oldest
     }
@@ -260,7 +233,7 @@ impl TaskQueue {
         if self.overflow_len.load(Relaxed) < self.compact_at.load(Relaxed) {
             return Vec::new();
         }
-        self.edit_list(|List { tail: list, .. }| {
+        self.edit_list(|list| {
             let mut dead = Vec::new();
             for _ in 0..list.len() {
                 let Some(mut entry) = list.pop_front() else {
@@ -284,7 +257,7 @@ impl TaskQueue {
         let Some(expiry) = &self.expiry else {
             return Vec::new();
         };
-        self.edit_list(|List { head, tail: list }| {
+        self.edit_list(|list| {
             self.overflow_len
                 .store(self.overflow_len.load(Relaxed).max(1), Relaxed);
             // Pairs with the fence in `visit`: a later visitor leaves the ring alone.
@@ -295,11 +268,7 @@ impl TaskQueue {
             while expiry.visitors.load(Acquire) > 0 {
                 backoff.snooze();
             }
-            let older = Vec::from_iter(
-                head.take()
-                    .into_iter()
-                    .chain(iter::from_fn(|| self.ring.pop())),
-            );
+            let older = Vec::from_iter(iter::from_fn(|| self.ring.pop()));
             older
                 .into_iter()
                 .rev()
@@ -319,10 +288,7 @@ impl TaskQueue {
         let Some(expiry) = &self.expiry else {
             return Instant::NEVER;
         };
-        let oldest = lock(&self.overflow.list)
-            .tail
-            .front()
-            .map(|entry| entry.since);
+        let oldest = lock(&self.overflow.list).front().map(|entry| entry.since);
         match oldest {
             Some(since) => since + expiry.max_wait + Duration::from_nanos(1),
             None if self.capacity == 0 => Instant::NEVER,
@@ -388,16 +354,14 @@ impl TaskQueue {
     }
 
     /// `edit` must run no user code, so it drops no task.
-    fn edit_list<T>(&self, edit: impl FnOnce(&mut List) -> T) -> T {
+    fn edit_list<T>(&self, edit: impl FnOnce(&mut VecDeque<Entry>) -> T) -> T {
         let mut list = lock(&self.overflow.list);
         let edited = edit(&mut list);
-        self.overflow.has_head.store(list.head.is_some(), Relaxed);
         // Release, to `has_overflow`.
-        self.overflow_len
-            .store(list.tail.len() + usize::from(list.head.is_some()), Release);
-        if list.tail.is_empty() && list.tail.capacity() > 4 * BATCH {
+        self.overflow_len.store(list.len(), Release);
+        if list.is_empty() && list.capacity() > 4 * BATCH {
             self.compact_at.store(BATCH + 1, Relaxed);
-            list.tail = VecDeque::new();
+            *list = VecDeque::new();
         }
         drop(list);
         // The fence that `push` and `pop` promise.

@@ -4,7 +4,6 @@ use super::lane::{Lane, Target};
 use super::{Executor, submit, supervise, vacancy};
 use crate::lifecycle::control::Phase;
 use crate::queue::run_queue::Priority;
-use crate::sync::wait_list::WaitList;
 use crate::sys::Instant;
 use crate::task::inline::Task;
 use std::sync::Arc;
@@ -34,11 +33,6 @@ impl Executor {
     /// would see it. Says whether every such turn is on the run queue by `deadline`.
     pub(crate) fn await_turns(&self, deadline: Instant) -> bool {
         self.pool.gate.await_pushes(|| deadline.has_passed())
-    }
-
-    /// Where a worker sleeps if it needs another to go on. Each exit wakes it.
-    pub(crate) fn stalled(&self) -> &WaitList {
-        &self.pool.stalled
     }
 
     /// Wakes the lane's waiters after a change to the pool: a shutdown, or a resize.
@@ -107,11 +101,6 @@ impl Dispatcher<'_> {
 
     pub(crate) fn has_turns_at(self, priority: Priority) -> bool {
         self.0.pool.run_queue.has_work_at(priority)
-    }
-
-    /// Starts one more worker, and says whether it could.
-    pub(crate) fn add_worker(self) -> bool {
-        supervise::add_worker(self.0.pool)
     }
 
     /// Whether `shutdown_now` has a right to the queued tasks.

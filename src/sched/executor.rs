@@ -226,10 +226,7 @@ impl Executor {
     pub(crate) fn has_waiting_tasks(&self) -> bool {
         self.pool.has_work(self.control())
             || self.pool.alarm.is_overdue()
-            || self
-                .lane
-                .as_ref()
-                .is_some_and(|lane| !lane.inlet().queue.is_empty())
+            || self.lane.as_deref().is_some_and(Lane::has_work)
     }
 }
 

@@ -86,6 +86,9 @@ pub(crate) trait Lane: Send + Sync {
     /// Follows each push. Puts a turn on the run queue if one is due, and says whether it did.
     fn request_turn(&self) -> bool;
 
+    /// Whether anything waits in the lane. At its limit it has no turn out to show that.
+    fn has_work(&self) -> bool;
+
     /// Whether a worker has the lane's turn in hand, and is about to take a task from it.
     fn is_dispatching(&self) -> bool;
 

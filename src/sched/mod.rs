@@ -78,8 +78,6 @@ pub(crate) struct Scheduler {
     quiescence: CachePadded<Quiescence>,
     holds: CachePadded<Holds>,
     terminated: WaitList,
-    /// Workers that wait in a join for another worker, and so must hear if one exits.
-    stalled: WaitList,
 
     /// The pool's own lane.
     inlet: Inlet,

@@ -44,7 +44,6 @@ impl Owner {
             quiescence: Default::default(),
             holds: Default::default(),
             terminated: Default::default(),
-            stalled: Default::default(),
             inlet,
             revisits: vacancy::Revisits::new(),
             run_queue: RunQueue::new(),

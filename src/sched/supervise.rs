@@ -254,11 +254,6 @@ pub(super) fn grow_for_alarm(pool: &Arc<Scheduler>, wanted: impl Fn(Snapshot) ->
     without_borrowing(|| worker.start().is_ok()) || pool.control.load().workers() > 0
 }
 
-/// Starts a worker if the pool has headroom, and says whether it did.
-pub(super) fn add_worker(pool: &Arc<Scheduler>) -> bool {
-    reserve(pool, |_| true).is_some_and(|worker| worker.start().is_ok())
-}
-
 /// Starts workers until the pool has its core, but no more than `most`, because they may fail or
 /// retire as fast as they are started.
 pub(super) fn start_core(pool: &Arc<Scheduler>, most: usize) -> Result<(), StartError> {
@@ -280,7 +275,6 @@ pub(super) fn top_up_core(pool: &Arc<Scheduler>, most: usize) {
 }
 
 fn announce_vacancy(pool: &Arc<Scheduler>) {
-    pool.stalled.wake_all(&pool.settings.hooks.panics);
     // Step X8.
     if pool.inlet.room.is_in_use() {
         vacancy::call_waiters(Target::own(pool), 0);

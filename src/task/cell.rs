@@ -293,12 +293,6 @@ impl<F: FnOnce() -> T + Send, T: Send> Job for Runnable<F, T> {
         self.0.as_ref().is_some_and(withdraw)
     }
 
-    fn resolves(&self, latch: &Latch) -> bool {
-        self.0
-            .as_ref()
-            .is_some_and(|cell| std::ptr::eq(&cell.latch, latch))
-    }
-
     fn expire(self, on_expiry: &dyn Fn()) {
         if let Some(cell) = &self.0 {
             cell.abort(Failure::Expired, on_expiry);

@@ -1,6 +1,5 @@
 //! An erased closure that fits, with a state word, in one cache line.
 
-use crate::sync::latch::Latch;
 use crate::task::arena::{Arena, ArenaBox, SharedArena};
 use crate::task::runner::Runner;
 use std::any::TypeId;
@@ -45,11 +44,6 @@ pub(crate) trait Job: Send + Sized {
         true
     }
 
-    /// Whether it is the task whose end sets `latch`.
-    fn resolves(&self, _latch: &Latch) -> bool {
-        false
-    }
-
     /// Drops a job that has waited too long. `on_expiry` comes first, unless it had ended already.
     fn expire(self, on_expiry: &dyn Fn()) {
         on_expiry();
@@ -80,16 +74,15 @@ impl<F: FnOnce() + Send> Job for Packed<F> {
 
 /// The methods of a [`Job`] that borrow it.
 #[derive(Clone, Copy)]
-enum Question<'a> {
+enum Question {
     IsSpent,
     Withdraw,
-    Resolves(&'a Latch),
 }
 
 /// Each function moves the job out of the storage that it is given. `ask` puts it back.
 struct VTable {
     run: unsafe fn(*const Storage, &Runner<'_>),
-    ask: unsafe fn(*mut Storage, Question<'_>) -> bool,
+    ask: unsafe fn(*mut Storage, Question) -> bool,
     /// Expires the job if asked.
     drop: unsafe fn(*const Storage, Option<&dyn Fn()>),
     type_id: fn() -> TypeId,
@@ -107,7 +100,6 @@ impl VTable {
                 let answer = match question {
                     Question::IsSpent => job.is_spent(),
                     Question::Withdraw => job.withdraw(),
-                    Question::Resolves(latch) => job.resolves(latch),
                 };
                 // SAFETY: the caller lends the storage for writing.
                 unsafe { storage.write(store(job)) };
@@ -243,12 +235,7 @@ impl Task {
         self.ask(Question::IsSpent)
     }
 
-    /// Whether it is the task whose end sets `latch`.
-    pub(crate) fn resolves(&mut self, latch: &Latch) -> bool {
-        self.ask(Question::Resolves(latch))
-    }
-
-    fn ask(&mut self, question: Question<'_>) -> bool {
+    fn ask(&mut self, question: Question) -> bool {
         // SAFETY: the vtable matches the storage.
         unsafe { (self.vtable.ask)(&mut self.storage, question) }
     }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::time::{Duration, Instant};
 
 use handoff_pool::{Pool, Priority};
 
@@ -140,5 +141,21 @@ fn run_urgent_fires_a_timer_of_higher_priority() {
             eventually("the timer has run", || pool.run_urgent() == 1);
             assert!(timer.is_finished());
         });
+    });
+}
+
+#[test]
+fn a_loop_on_a_limited_lane_starves_none_of_its_timers() {
+    watched(|| {
+        let pool = Pool::new(2).unwrap();
+        let lane = pool.lane().max_running(1).build().unwrap();
+        let start = Instant::now();
+        let timer = lane.submit_at(start + 20 * BRIEF, || ()).unwrap();
+        lane.for_each(0..100_000, |_| {
+            if !timer.is_finished() && start.elapsed() < PATIENCE {
+                std::thread::sleep(Duration::from_millis(2));
+            }
+        });
+        assert!(start.elapsed() < PATIENCE);
     });
 }

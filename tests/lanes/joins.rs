@@ -1,8 +1,8 @@
 //! A worker's join of a task on a lane.
 
-use std::sync::{Arc, Barrier, mpsc};
+use std::sync::{Arc, Barrier};
 
-use handoff_pool::{JoinHandle, Pool, Priority, Submitter};
+use handoff_pool::{Pool, Priority, Submitter};
 
 use crate::support::*;
 use crate::{lane_at, limited};
@@ -47,7 +47,7 @@ fn a_serial_lanes_tasks_can_be_joined_in_order_on_a_pool_of_one() {
 }
 
 #[test]
-fn a_join_out_of_order_waits_for_another_worker_or_starts_one() {
+fn a_join_out_of_order_keeps_the_order_beside_other_workers() {
     watched(|| {
         for builder in [fixed(2, 8), elastic(1, 2, 8)] {
             let (pool, log) = (builder.build().unwrap(), Log::new());
@@ -168,51 +168,23 @@ fn a_future_on_a_serial_lane_can_be_joined_on_a_pool_of_one() {
     });
 }
 
-/// Has a worker join the second of two tasks, which it can't run itself. Returns the handles of the
-/// first and of the joiner.
-fn join_out_of_order(pool: &Pool, lane: &Submitter) -> (JoinHandle<()>, JoinHandle<()>) {
-    let (gate, (send, second)) = (Gate::new(), mpsc::channel::<JoinHandle<()>>());
-    let arrive = gate.task();
-    gate.open();
-    let joiner = pool.submit(move || {
-        arrive();
-        second.recv().unwrap().join().unwrap();
-    });
-    gate.await_arrivals(1);
-    let first = lane.submit(|| ()).unwrap();
-    send.send(lane.submit(|| ()).unwrap()).unwrap();
-    let joiner = joiner.unwrap();
-    stays_true("the join waits", || !joiner.is_finished());
-    (first, joiner)
-}
-
 #[test]
-fn a_join_goes_on_when_a_shrink_takes_the_worker_that_it_waits_for() {
+fn a_join_out_of_order_ends_while_the_other_worker_joins_the_joiner() {
     watched(|| {
         let pool = Pool::new(2).unwrap();
-        let other = occupy(&pool, 1);
-        let (_first, joiner) = join_out_of_order(&pool, &limited(&pool, 1));
-        pool.resize(1, 1).unwrap();
-        other.open();
-        joiner.join().unwrap();
-    });
-}
-
-#[test]
-fn a_join_that_a_cancel_has_unblocked_does_not_count_as_stuck() {
-    watched(|| {
-        let (pool, gate) = (Pool::new(2).unwrap(), Gate::new());
-        let (lane, wait) = (limited(&pool, 1), gate.task());
-        let later = pool.submit(move || {
-            wait();
-            lane.execute(|| ()).unwrap();
-            join_child(&lane)
-        });
-        gate.await_arrivals(1);
-        let (first, earlier) = join_out_of_order(&pool, &limited(&pool, 1));
-        assert!(first.cancel());
-        gate.open();
-        assert_eq!(later.unwrap().join().unwrap(), 42);
-        earlier.join().unwrap();
+        let lane = pool.lane().max_running(1).build().unwrap();
+        let (inside, both) = (pool.submitter(), Gate::new());
+        let parent = move || {
+            let arrive = both.task();
+            let child = inside.submit(move || {
+                arrive();
+                lane.execute(|| ()).unwrap();
+                lane.submit(|| ()).unwrap().join().unwrap();
+            });
+            both.await_arrivals(1);
+            both.open();
+            child.unwrap().join().unwrap();
+        };
+        assert!(pool.submit(parent).unwrap().wait_timeout(PATIENCE));
     });
 }

@@ -1,12 +1,8 @@
 //! A worker that joins a task of a serial lane. A false "could never end" fails the model.
 
-use super::{serial, unlimited};
-use crate::queue::task_queue::{Limit, TaskQueue};
-use crate::support::{Data, Held, Probe, SOON, Search, race, workers};
-use crate::task::arena::SharedArena;
-use crate::task::inline::Task;
+use super::serial;
+use crate::support::{Data, Held, Probe, Search, race, workers};
 use modelled_pool::{Priority, Submitter};
-use std::sync::Arc;
 
 /// A worker of `pool` that will join a task on `lane`, behind `ahead` others, and then finish `probe`.
 fn joiner(pool: &Submitter, lane: &Submitter, ahead: usize, state: &Data, probe: &Probe) -> Held {
@@ -55,36 +51,19 @@ fn two_joiners_of_one_serial_lane_both_go_on() {
     });
 }
 
-/// The joiner leaves the older task to a worker that is about to retire.
+/// The joiner and a worker with the lane's turn race for each of two tasks.
 #[test]
-fn a_stalled_join_against_a_retirement() {
+fn a_join_behind_another_task_against_the_turn() {
     Search::preempting(1).reading_stale(1).check(|| {
-        // With room in the pool's own queue, the lane's turn is no reason to grow.
-        let pool = workers(1, 2, 1).keep_alive(SOON).build().unwrap();
+        let pool = workers(2, 2, 0).build().unwrap();
         let (lane, state, probe) = (serial(&pool, 2), Data::default(), Probe::default());
         let joiner = joiner(&pool, &lane, 1, &state, &probe);
-        let spare = Held::worker_of(&unlimited(&pool, 0));
+        let other = Held::worker_of(&pool);
         race(|| {
-            spare.release();
+            other.release();
             joiner.release();
             probe.wait();
         });
         assert_eq!(state.get(), 2);
-    });
-}
-
-/// A joiner takes the oldest task out of the ring to look at it, and puts it back in the list.
-#[test]
-fn a_joiners_look_hides_no_task_from_shutdown_now() {
-    Search::EXHAUSTIVE.check(|| {
-        let queue = Arc::new(TaskQueue::new(1));
-        let task = Task::from_closure(|| {}, &SharedArena::default());
-        assert!(queue.push(task, Limit::Capacity).is_ok());
-        let looked_at = Arc::clone(&queue);
-        race(|| {
-            let joiner = loom::thread::spawn(move || looked_at.pop_if(|_| false).is_none());
-            assert!(queue.withdraw_oldest(&mut Vec::new()).is_some());
-            assert!(joiner.join().unwrap());
-        });
     });
 }

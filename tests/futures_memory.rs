@@ -46,6 +46,22 @@ fn cancelled_futures_do_not_pile_up_behind_a_busy_worker(pool: &Submitter) {
     gate.open();
 }
 
+fn ended_futures_are_freed_though_others_remain(pool: &Submitter) {
+    let before = live_bytes();
+    let suspend = |_| pool.spawn(pending::<()>()).unwrap();
+    let futures = Vec::from_iter((0..scaled(250_000)).map(suspend));
+    pool.wait_idle();
+    let mut kept = Vec::new();
+    for (index, future) in futures.into_iter().enumerate() {
+        if index % 10_000 == 0 {
+            kept.push(future);
+        } else {
+            assert!(future.cancel());
+        }
+    }
+    assert!(live_bytes() < before + LEFT_OVER);
+}
+
 fn cancelled_timers_are_freed_though_others_remain(pool: &Submitter) {
     let (start, before) = (Instant::now() + Duration::from_secs(86_400), live_bytes());
     let set = |index: usize| {
@@ -76,6 +92,7 @@ fn memory_follows_live_futures_and_timers() {
             .unwrap();
         a_future_is_one_allocation_however_often_it_is_woken(&pool);
         cancelled_futures_do_not_pile_up_behind_a_busy_worker(&pool);
+        ended_futures_are_freed_though_others_remain(&pool);
         cancelled_timers_are_freed_though_others_remain(&pool);
     });
 }

@@ -358,14 +358,18 @@ where
         let Home {
             executor, joiners, ..
         } = &*self.home;
+        executor.ring_alarm_if_overdue();
         let has_news = || self.state.load().has_news_for_joiner();
         let has_spun = executor.waiters_spin()
             && spin::patiently(Duration::MAX, || has_news().then_some(())).is_some();
         if !has_spun {
             self.state.join();
             // The cell may be waiting for a timer, with no other worker free to ring the alarm.
-            while !joiners.block_until(executor.alarm(), has_news) {
-                executor.ring_alarm();
+            while !has_news() {
+                let due = executor.alarm();
+                if !joiners.block_until(due, || has_news() || executor.alarm() < due) {
+                    executor.ring_alarm();
+                }
             }
         }
         self.state.offer()

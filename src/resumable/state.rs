@@ -22,7 +22,7 @@ const CANCELLED: u32 = 1 << 4;
 const LAST_POLL: u32 = 1 << 5;
 /// The handle is gone.
 const DETACHED: u32 = 1 << 6;
-/// A worker has joined the cell, and must be told when it can be polled or is done.
+/// A worker has joined the cell, and must be told of each poll that is due or has ended.
 const JOINED: u32 = 1 << 7;
 /// That worker has had its chance at the poll that is due.
 const OFFERED: u32 = 1 << 8;
@@ -199,7 +199,9 @@ impl State {
             if poll_again && now.is_woken() {
                 return (now.without(WOKEN), AfterPending::Poll);
             }
-            let (next, notice) = now.without(RUNNING).announced();
+            let (next, mut notice) = now.without(RUNNING).announced();
+            // The poll may have set a timer, which the joiner may be alone in ringing.
+            notice.must_tell_joiner = now.has(JOINED);
             (next, AfterPending::LetGo(notice))
         })
     }

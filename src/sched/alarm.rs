@@ -40,7 +40,8 @@ pub(super) fn announce(pool: &Scheduler) -> bool {
     let Some(keeper) = pool.alarm.keeper() else {
         return due == Instant::NEVER || pool.idle.interrupt_sleeper();
     };
-    let may_now_retire = due == Instant::NEVER && pool.kept_workers(pool.control.load()) == 0;
+    let control = pool.control.load();
+    let may_now_retire = due == Instant::NEVER && control.staying() > pool.kept_workers(control);
     if may_now_retire || pool.alarm.is_unplanned(due) {
         pool.idle.interrupt(keeper);
     }
@@ -88,6 +89,11 @@ impl<'a> Watch<'a> {
         }
         alarm.plan(due);
         due
+    }
+
+    /// Whether the worker must stay, since all the others may be in long tasks.
+    pub(super) fn is_needed_for(&self, due: Instant) -> bool {
+        self.is_keeper && due != Instant::NEVER
     }
 
     /// Whether an idle worker should go and ring. A spinner rings early, so that the way from here

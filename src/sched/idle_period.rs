@@ -52,13 +52,14 @@ impl IdlePeriod<'_, '_> {
             let keepers = usize::from(due.min(revisit) != Instant::NEVER);
             let is_spare =
                 |control: Snapshot| control.staying() > pool.kept_workers(control).max(keepers);
-            let expiry = if is_spare(control) {
+            let expiry = if is_spare(control) && !self.watch.is_needed_for(due) {
                 since + pool.live.keep_alive()
             } else {
                 Instant::NEVER
             };
             if self.pacer.now() >= expiry {
-                if pool.control.try_begin_exit(is_spare) {
+                // A spinner has yet to ask whether it is to be the keeper.
+                if self.watch.keep(due) == Instant::NEVER && pool.control.try_begin_exit(is_spare) {
                     return self.retire();
                 }
                 continue;

@@ -29,11 +29,7 @@ impl Executor {
     /// Whether a task that could go on should give its worker back to the pool.
     #[inline]
     pub(crate) fn needs_worker(&self) -> bool {
-        self.has_waiting_tasks()
-            || self.control().excess() > 0
-            || self.pool.inlet.room.claims() > 0
-            // A lane at its limit has no turn out, so the pool can't see what waits there.
-            || self.target().free_permits() == 0
+        self.has_waiting_tasks() || self.control().excess() > 0 || self.pool.inlet.room.claims() > 0
     }
 
     /// Follows each suspension. In a pool with no queue, submitters wait for an idle worker, and tasks
@@ -102,7 +98,7 @@ impl Executor {
     }
 
     /// Follows a change that brought the alarm forward, or cleared it. If no worker is idle, the
-    /// alarm gets a new one wherever a task would.
+    /// alarm gets a new one wherever a task would sooner than queue.
     pub(crate) fn announce_alarm(&self) {
         let pool = &self.pool;
         if !alarm::announce(pool) {

@@ -1,9 +1,11 @@
 //! A timer fires whatever the workers are doing, as long as one is free now and then.
 
-use std::sync::Arc;
+use std::future::poll_fn;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
+use futures::{StreamExt, stream::FuturesUnordered};
 use handoff_pool::{Pool, RejectReason, Submitter};
 
 use crate::parts::*;
@@ -168,5 +170,58 @@ fn a_loop_that_has_every_worker_starves_no_timer() {
         let pool = Pool::new(1).unwrap();
         let timer = pool.submit_at(soon(), || ()).unwrap();
         pool.for_each((0_u64..).take_while(|_| !timer.is_finished()), |_| ());
+    });
+}
+
+#[test]
+fn a_joiner_hears_of_a_sleep_that_is_set_while_it_waits() {
+    watched(|| {
+        let (pool, poll) = (Pool::new(2).unwrap(), Gate::new());
+        let (inside, wait) = (pool.submitter(), poll.task());
+        let future = pool.spawn(async move {
+            wait();
+            inside.sleep_until(soon()).await;
+        });
+        poll.await_arrivals(1);
+        let (send, joined) = mpsc::channel();
+        let joiner = pool
+            .submit(move || future.unwrap().join().unwrap())
+            .unwrap();
+        stays_true("the join waits", || !joiner.is_finished());
+        pool.execute(move || send.send(joiner.join().is_ok()).unwrap())
+            .unwrap();
+        poll.open();
+        let outcome = joined.recv_timeout(PATIENCE);
+        pool.detach();
+        assert_eq!(outcome, Ok(true));
+    });
+}
+
+#[test]
+fn the_last_idle_worker_stays_for_a_timer_beside_a_long_task() {
+    watched(|| {
+        let pool = elastic(0, 2, 0).keep_alive(BRIEF).build().unwrap();
+        let timer = pool.submit_at(Instant::now() + 50 * BRIEF, || ()).unwrap();
+        pool.wait_idle();
+        let gate = occupy(&pool, 1);
+        pool.submit(|| ()).unwrap().join().unwrap();
+        let has_fired = timer.wait_timeout(PATIENCE);
+        gate.open();
+        assert!(has_fired);
+    });
+}
+
+#[test]
+fn a_joiner_rings_for_a_future_that_is_always_runnable() {
+    watched(|| {
+        on_worker(&Pool::new(1).unwrap(), |pool| {
+            // The set polls its sleep again only once that has fired.
+            let mut naps = FuturesUnordered::from_iter([pool.sleep_until(Instant::now() + BRIEF)]);
+            let restless = poll_fn(move |cx| {
+                cx.waker().wake_by_ref();
+                naps.poll_next_unpin(cx)
+            });
+            assert_eq!(pool.spawn(restless).unwrap().join().unwrap(), Some(()));
+        });
     });
 }

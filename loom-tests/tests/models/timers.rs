@@ -143,3 +143,46 @@ fn ticks_against_shutdown() {
         })
     });
 }
+
+/// The worker that polls goes on to a task that blocks, so the joiner must ring the alarm.
+#[test]
+fn a_join_against_a_poll_that_sets_a_sleep() {
+    Search::preempting(1).reading_stale(1).check(|| {
+        let (pool, probe) = (workers(2, 2, 1).build().unwrap(), Probe::default());
+        let (polled, go_on) = (Signal::default(), Signal::default());
+        let (inside, begun, wait) = (pool.submitter(), polled.clone(), go_on.blocker());
+        let future = pool.spawn(async move {
+            begun.raise();
+            wait();
+            inside.sleep_until(Instant::now()).await;
+        });
+        polled.wait();
+        let (finish, done) = (probe.task(), probe.clone());
+        let joiner = Held::before(&pool, move || {
+            future.unwrap().join().unwrap();
+            finish();
+        });
+        pool.execute(move || done.wait()).unwrap();
+        race(|| {
+            joiner.release();
+            loom::thread::yield_now();
+            go_on.raise();
+            probe.wait();
+        });
+    });
+}
+
+#[test]
+fn a_timer_beside_a_long_task_against_the_idle_workers_retirement() {
+    Search::preempting(1).reading_stale(1).check(|| {
+        let pool = workers(0, 2, 0).keep_alive(SOON).build().unwrap();
+        let (long, short) = (Held::worker_of(&pool), Held::worker_of(&pool));
+        let probe = Probe::default();
+        set(&pool, &probe);
+        race(|| {
+            short.release();
+            probe.wait();
+        });
+        long.release();
+    });
+}

@@ -76,7 +76,8 @@ fn main() -> Result<()> {
         .filter(|mutant| options.chooses(mutant))
         .partition(|mutant| options.tries_survivors || !is_explained(mutant));
 
-    let models = Models::build(&copy, &root.join("target"))?;
+    // In a shared directory, cargo would take the copy's models for the real ones from then on.
+    let models = Models::build(&copy, &root.join("target/weakened-build"))?;
     let catchers = Catchers::load(home.join("catchers.txt"), &mutants)?;
     let judge = |mutant: &&Mutant| {
         let catcher = models.catch(mutant.number, &catchers.likely(mutant), options.budget)?;

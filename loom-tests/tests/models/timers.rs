@@ -7,7 +7,7 @@ use crate::support::{
 };
 use modelled_pool::{IdleStrategy, Pool};
 use std::ops::ControlFlow::{Break, Continue};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 fn set(pool: &Pool, probe: &Probe) {
     drop(pool.submit_at(Instant::now(), probe.task()).unwrap());
@@ -175,7 +175,8 @@ fn a_join_against_a_poll_that_sets_a_sleep() {
 #[test]
 fn a_timer_beside_a_long_task_against_the_idle_workers_retirement() {
     Search::preempting(1).reading_stale(1).check(|| {
-        let pool = workers(0, 2, 0).keep_alive(SOON).build().unwrap();
+        // Any longer keep-alive would end after the timer's deadline.
+        let pool = workers(0, 2, 0).keep_alive(Duration::ZERO).build().unwrap();
         let (long, short) = (Held::worker_of(&pool), Held::worker_of(&pool));
         let probe = Probe::default();
         set(&pool, &probe);

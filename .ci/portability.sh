@@ -3,6 +3,7 @@ targets=(
     x86_64-apple-darwin x86_64-pc-windows-msvc x86_64-unknown-netbsd x86_64-unknown-illumos
     aarch64-linux-android armv7-unknown-linux-musleabihf
 )
-rustup target add "${targets[@]}"
-RUSTFLAGS="-D warnings" cargo check --target-dir target/portability -p handoff-pool --features futures \
-    "${targets[@]/#/--target=}"
+# Building std from source needs no prebuilt one for each.
+rustup component add rust-src
+RUSTC_BOOTSTRAP=1 RUSTFLAGS="-D warnings" cargo check -Zbuild-std=std --target-dir target/portability \
+    -p handoff-pool --features futures "${targets[@]/#/--target=}"

@@ -2,4 +2,5 @@
 source .ci/sanitized.sh
 
 rustup component add rust-src
-sanitized thread -Zbuild-std --
+# tokio passes pointers between threads through epoll, where the sanitizer sees no order.
+sanitized thread -Zbuild-std -- --skip tokio_sockets_work

@@ -58,6 +58,7 @@ fn try_run_oldest(lane: &TurnLane, task: &dyn Joined, worker: &OnWorker<'_>) -> 
     {
         lane.dispatcher().room_made();
         lane.run_task(task, Arrival::Queued(since), worker);
+        worker.end_finishing();
     }
     lane.release(worker);
     true

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Barrier};
 
-use handoff_pool::{Pool, Priority, Submitter};
+use handoff_pool::{Pool, Priority, RejectReason, Submitter};
 
 use crate::support::*;
 use crate::{lane_at, limited};
@@ -186,5 +186,23 @@ fn a_join_out_of_order_ends_while_the_other_worker_joins_the_joiner() {
             child.unwrap().join().unwrap();
         };
         assert!(pool.submit(parent).unwrap().wait_timeout(PATIENCE));
+    });
+}
+
+#[test]
+fn a_task_that_a_joiner_ran_ahead_of_its_own_is_over_before_the_next_begins() {
+    watched(|| {
+        let pool = fixed(1, 0).build().unwrap();
+        let lane = limited(&pool, 1);
+        on_worker(&pool, move |pool| {
+            let (ahead, pool) = (lane.submit(|| ()).unwrap(), pool.clone());
+            // A submit right after a join waits for that task's worker to have moved on.
+            let join_and_submit = move || {
+                assert!(ahead.is_finished());
+                refusal(pool.try_handoff(|| ()))
+            };
+            let reason = lane.submit(join_and_submit).unwrap().join().unwrap();
+            assert_eq!(reason, RejectReason::Full);
+        });
     });
 }

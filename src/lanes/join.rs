@@ -15,6 +15,10 @@ pub(super) fn join(lane: &TurnLane, task: &dyn Joined, worker: &OnWorker<'_>) {
     let mut joiner = lane.lanes.stalls().joiner();
     while !try_run(lane, task, worker) {
         worker.end_finishing();
+        // Its lock orders this with `adopt`, which then sees this joiner.
+        if lane.run_orphan(worker) {
+            continue;
+        }
         let stall = Stall {
             lane: lane.id,
             limit: lane.limit,

@@ -5,7 +5,7 @@ use super::runner::{TurnLane, worker_of};
 use crate::queue::task_queue::Limit;
 use crate::sched::lane::{Arrival, Inlet, Joined, Lane};
 use crate::sched::stats::Stats;
-use crate::sys::{Instant, Relaxed};
+use crate::sys::{Instant, Relaxed, lock};
 use crate::task::arena::ArenaBox;
 use crate::task::inline::{Job, SmallTask, Task};
 use crate::task::runner::{OnWorker, Runner};
@@ -37,6 +37,26 @@ impl Job for Large {
     fn run(self, runner: &Runner<'_>) {
         let (task, arrival) = self.contents.into_inner();
         run_permitted(&self.lane, task, arrival, worker_of(runner));
+    }
+}
+
+/// Stands on the run queue for one of the lane's orphans, which a joiner may take first.
+struct Orphan(Arc<TurnLane>);
+
+impl Job for Orphan {
+    fn run(self, runner: &Runner<'_>) {
+        self.0.run_orphan(worker_of(runner));
+    }
+}
+
+fn contents(wrapped: Task) -> (Task, Arrival) {
+    if wrapped.is::<Small>() {
+        (
+            wrapped.into_job::<Small>().contents.into(),
+            Arrival::Scheduled,
+        )
+    } else {
+        wrapped.into_job::<Large>().contents.into_inner()
     }
 }
 
@@ -92,11 +112,13 @@ impl Lane for TurnLane {
             self.issue_turn();
         }
         self.check_idle();
-        if wrapped.is::<Small>() {
-            wrapped.into_job::<Small>().contents.into()
-        } else {
-            wrapped.into_job::<Large>().contents.into_inner().0
-        }
+        contents(wrapped).0
+    }
+
+    fn adopt(&self, wrapped: Task) -> Task {
+        lock(&self.orphans).push(contents(wrapped));
+        self.lanes.stalls().clear();
+        Task::new(Orphan(self.to_arc()))
     }
 
     fn push_scheduled(&self, task: Task) {

@@ -10,7 +10,7 @@ use crate::queue::task_queue::TaskQueue;
 use crate::sched::Executor;
 use crate::sched::dispatch::Dispatcher;
 use crate::sched::lane::{Arrival, Inlet, Lane};
-use crate::sys::{CachePadded, Instant, MODELLED, Relaxed, unmodelled};
+use crate::sys::{CachePadded, Instant, MODELLED, Mutex, Relaxed, lock, unmodelled};
 use crate::task::inline::{Job, Task};
 use crate::task::runner::{OnWorker, Origin, Runner};
 use crate::tuning::BATCH;
@@ -33,6 +33,8 @@ pub(crate) struct TurnLane {
     pub(super) state: CachePadded<LaneState>,
     pub(super) counts: CachePadded<Counts>,
     pub(super) quiescence: Quiescence,
+    /// Tasks that have a permit, and whose worker failed to start.
+    pub(super) orphans: Mutex<Vec<(Task, Arrival)>>,
 }
 
 /// Only workers write these.
@@ -97,6 +99,7 @@ impl TurnLane {
             state: LaneState::new(settings.max_running).into(),
             counts: CachePadded::default(),
             quiescence: Quiescence::default(),
+            orphans: Mutex::default(),
         });
         lanes.keep_if_stopping(lane.clone());
         // loom can't see a `OnceLock` publish its value.
@@ -206,6 +209,17 @@ impl TurnLane {
     fn awaits_worker(&self) -> bool {
         let Inlet { queue, room, .. } = &self.inlet;
         queue.capacity() == 0 && room.has_sleepers() && queue.is_empty()
+    }
+
+    /// Runs a task whose worker failed to start, and says whether there was one.
+    pub(super) fn run_orphan(&self, worker: &OnWorker<'_>) -> bool {
+        let Some((task, arrival)) = lock(&self.orphans).pop() else {
+            return false;
+        };
+        self.run_task(task, arrival, worker);
+        worker.end_finishing();
+        self.release(worker);
+        true
     }
 
     pub(super) fn run_task(&self, task: Task, arrival: Arrival, worker: &OnWorker<'_>) {

@@ -77,6 +77,10 @@ pub(crate) trait Lane: Send + Sync {
     /// Undoes `wrap` and `try_acquire`. The caller notifies a worker, since a turn may be due.
     fn unwrap(&self, wrapped: Task) -> Task;
 
+    /// Takes back a wrapped task whose worker never ran, and that has been accepted. It keeps its
+    /// permit, so a joiner may need it. Returns what any worker can run in its place.
+    fn adopt(&self, wrapped: Task) -> Task;
+
     /// Adds work that needs no admission.
     fn push_scheduled(&self, task: Task);
 

@@ -1,6 +1,6 @@
 //! How many workers the pool has: starting one, rolling back a failed start, and exits.
 
-use super::lane::{Arrival, Target};
+use super::lane::{Arrival, Lane, Target};
 use super::refusal::{Admission, RejectReason, refuse};
 use super::worker::{self, ThreadKind};
 use super::{Scheduler, context, notify, termination, vacancy};
@@ -12,7 +12,7 @@ use crate::task::runner::Runner;
 use crate::threads::handover::Launch;
 use crate::threads::registry::StartError;
 use std::cell::Cell;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 per_thread! { static MAY_BORROW: Cell<bool> = Cell::new(true); }
 
@@ -32,6 +32,8 @@ struct Reservation {
     pool: Arc<Scheduler>,
     index: usize,
     first_task: Option<Task>,
+    /// The lane that has wrapped that task.
+    lane: Option<Weak<dyn Lane>>,
     /// It stands in for one that failed to start.
     is_retry: bool,
     /// It takes the pool past its core.
@@ -45,6 +47,7 @@ fn reserve(pool: &Arc<Scheduler>, wanted: impl Fn(Snapshot) -> bool) -> Option<R
         pool: Arc::clone(pool),
         index: pool.threads.take_index(|| pool.idle.add_slot()),
         first_task: None,
+        lane: None,
         is_retry: false,
         is_surplus: before.workers() >= before.core(),
     })
@@ -66,6 +69,7 @@ pub(super) fn start_on_new_worker(
         return refuse(task, RejectReason::Full);
     }
     worker.first_task = Some(target.wrap(task, arrival));
+    worker.lane = target.lane.map(Lane::downgrade);
     let Err((mut worker, _error)) = worker.spawn() else {
         return Ok(());
     };
@@ -111,14 +115,18 @@ impl Reservation {
             pool,
             index,
             first_task,
+            lane,
             is_retry,
             ..
         } = self;
         pool.thread_counts.note_failed_start();
         let has_orphan = first_task.is_some();
         if let Some(task) = first_task {
-            pool.run_queue
-                .push(Task::new(Orphan(Box::new(task))), Priority::Normal);
+            let orphan = match lane.as_ref().and_then(Weak::upgrade) {
+                Some(lane) => lane.adopt(task),
+                None => Task::new(Orphan(Box::new(task))),
+            };
+            pool.run_queue.push(orphan, Priority::Normal);
         }
         pool.threads.release_index(index);
         pool.control.cancel_reservation();

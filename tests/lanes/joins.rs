@@ -1,6 +1,8 @@
 //! A worker's join of a task on a lane.
 
-use std::sync::{Arc, Barrier};
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::sync::{Arc, Barrier, mpsc};
+use std::thread;
 
 use handoff_pool::{Pool, Priority, RejectReason, Submitter};
 
@@ -204,5 +206,33 @@ fn a_task_that_a_joiner_ran_ahead_of_its_own_is_over_before_the_next_begins() {
             let reason = lane.submit(join_and_submit).unwrap().join().unwrap();
             assert_eq!(reason, RejectReason::Full);
         });
+    });
+}
+
+#[test]
+fn a_join_ends_though_the_permit_went_to_a_worker_that_failed_to_start() {
+    watched(|| {
+        let (starts, (keep, kept)) = (AtomicUsize::new(0), mpsc::channel());
+        let spawner = move |thread: thread::Builder, worker| match starts.fetch_add(1, SeqCst) {
+            0 => spawn_with(None, thread, worker),
+            1 => {
+                keep.send(worker).unwrap();
+                thread.spawn(|| ())
+            }
+            _ => spawn_with(Some(Fault::Error), thread, worker),
+        };
+        let builder = elastic(1, 2, 8).grow_first(true).spawner(spawner);
+        let (pool, log) = (builder.build().unwrap(), Log::new());
+        let (lane, events) = (limited(&pool, 1), log.clone());
+        let join = move || {
+            lane.execute(events.task(1)).unwrap();
+            lane.submit(events.task(2)).unwrap().join().unwrap();
+        };
+        let joiner = pool.submit(join).unwrap();
+        let unstarted = kept.recv().unwrap();
+        stays_true("the join waits", || !joiner.is_finished());
+        drop(unstarted);
+        joiner.join().unwrap();
+        assert_eq!(log.take(), [1, 2]);
     });
 }

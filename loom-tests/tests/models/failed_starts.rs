@@ -5,7 +5,8 @@ use crate::support::{
 };
 use modelled_pool::{RejectReason, Submitter};
 use std::ops::Range;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::mpsc;
 use std::time::Duration;
 
 /// Submits a task and, if it is accepted, waits for it.
@@ -119,6 +120,37 @@ fn a_failed_start_against_wait_idle() {
             let submitter = beside(&pool, runs_or_comes_back);
             pool.wait_idle();
             assert!(!submitter.join().unwrap());
+        });
+    });
+}
+
+/// The lane's only permit went with a task to the worker that fails, and no other can start.
+#[test]
+fn a_late_failure_against_a_join_that_needs_its_permit() {
+    Search::preempting(2).reading_stale(1).check(|| {
+        let (starts, (keep, kept)) = (AtomicUsize::new(0), mpsc::channel());
+        let builder = workers(1, 2, 1).grow_first(true);
+        let builder = builder.spawner(move |thread, worker| match starts.fetch_add(1, Relaxed) {
+            0 => thread.spawn(move || worker.run()),
+            1 => {
+                keep.send(worker).unwrap();
+                thread.spawn(|| ())
+            }
+            _ => Err(std::io::Error::other("out of threads")),
+        });
+        let (pool, probe) = (builder.build().unwrap(), Probe::default());
+        let lane = pool.lane().max_running(1).build().unwrap();
+        let (inside, finish) = (lane.clone(), probe.task());
+        let joiner = Held::before(&pool, move || {
+            inside.submit(|| ()).unwrap().join().unwrap();
+            finish();
+        });
+        lane.execute(|| ()).unwrap();
+        let unstarted = kept.try_recv().unwrap();
+        race(|| {
+            joiner.release();
+            drop(unstarted);
+            probe.wait();
         });
     });
 }

@@ -1,8 +1,8 @@
 //! A worker that joins a task of a serial lane. A false "could never end" fails the model.
 
-use super::serial;
-use crate::support::{Data, Held, Probe, Search, race, workers};
-use modelled_pool::{Priority, Submitter};
+use super::{lane_of, serial};
+use crate::support::{Data, Held, Probe, Search, race, wait_until_others_block, workers};
+use modelled_pool::{OnFull, Priority, Submitter};
 
 /// A worker of `pool` that will join a task on `lane`, behind `ahead` others, and then finish `probe`.
 fn joiner(pool: &Submitter, lane: &Submitter, ahead: usize, state: &Data, probe: &Probe) -> Held {
@@ -65,5 +65,29 @@ fn a_join_behind_another_task_against_the_turn() {
             probe.wait();
         });
         assert_eq!(state.get(), 2);
+    });
+}
+
+/// Each worker joins a task of the other's lane, but the first has lost its task by then.
+#[test]
+fn a_joiner_whose_task_was_evicted_is_no_part_of_a_cycle() {
+    Search::preempting(1).reading_stale(0).check(|| {
+        let (pool, probe) = (workers(2, 2, 0).build().unwrap(), Probe::default());
+        let evicting = lane_of(&pool, 1).max_running(1).on_full(OnFull::DropOldest);
+        let (evicting, other) = (evicting.build().unwrap(), serial(&pool, 1));
+        let (own, theirs, task) = (evicting.clone(), other.clone(), probe.task());
+        let second = Held::before(&evicting, move || {
+            own.execute(|| {}).unwrap();
+            theirs.submit(task).unwrap().join().unwrap();
+        });
+        let first = Held::before(&other, move || {
+            evicting.submit(|| {}).unwrap().join().unwrap_err();
+        });
+        first.release();
+        wait_until_others_block();
+        race(|| {
+            second.release();
+            probe.wait();
+        });
     });
 }

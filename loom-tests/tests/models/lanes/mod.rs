@@ -4,6 +4,7 @@ mod ending;
 mod expiry;
 mod idling;
 mod joins;
+mod room;
 mod turns;
 
 use modelled_pool::{LaneBuilder, Submitter};

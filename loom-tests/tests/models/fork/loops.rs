@@ -92,3 +92,22 @@ fn an_error_stops_the_loop_and_the_rest_are_dropped() {
         error
     });
 }
+
+/// The helper runs its own share, steals items 1 and 2, and is made to give way between them.
+#[test]
+fn an_item_that_a_thief_leaves_behind_runs_while_the_iterator_waits_for_it() {
+    Search::preempting(1).reading_stale(1).check(|| {
+        let (pool, done) = (one_worker(1).build().unwrap(), Signal::default());
+        let items = (0..7).chain(iter::from_fn(|| {
+            done.wait();
+            None
+        }));
+        let visit = |item| match item {
+            0 => loom::thread::yield_now(),
+            1 => pool.execute(done.blocker()).unwrap(),
+            2 => done.raise(),
+            _ => {}
+        };
+        race(|| pool.for_each(items, visit));
+    });
+}

@@ -51,3 +51,24 @@ fn a_helper_that_gives_way_comes_back() {
         });
     });
 }
+
+/// The only helper waits for the task that it has spawned.
+#[test]
+fn new_work_against_an_owner_going_to_sleep() {
+    Search::preempting(1).reading_stale(1).check(|| {
+        let pool = one_worker(1).build().unwrap();
+        let [started, go_on, met] = <[Signal; 3]>::default();
+        pool.scope(|scope| {
+            scope.spawn(|| {
+                started.raise();
+                go_on.wait();
+                scope.spawn(|| met.raise());
+                met.wait();
+            });
+            started.wait();
+            loom::explore();
+            go_on.raise();
+        });
+        loom::stop_exploring();
+    });
+}

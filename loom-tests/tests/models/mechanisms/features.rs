@@ -9,6 +9,7 @@ mod staffing;
 
 use super::{duel, publishes};
 use crate::support::{Data, Search};
+use crate::sys::{AtomicBool, Relaxed};
 use live::LiveCount;
 use staffing::Staffing;
 use std::sync::Arc;
@@ -29,6 +30,22 @@ fn one_of_the_last_future_and_a_close_ends_the_count_and_sees_what_the_other_did
             finish(0, LiveCount::remove),
             finish(1, LiveCount::close),
         )
+    });
+}
+
+#[test]
+fn a_future_is_counted_by_a_close_or_sees_that_it_is_refused() {
+    Search::EXHAUSTIVE.expect([(false, false), (false, true), (true, true)], || {
+        let close = |(count, refuses): &(LiveCount, AtomicBool)| {
+            refuses.store(true, Relaxed);
+            count.close()
+        };
+        let spawn = |(count, refuses): &(LiveCount, AtomicBool)| {
+            count.add(0);
+            refuses.load(Relaxed)
+        };
+        let shared = Arc::new((LiveCount::new(1), AtomicBool::new(false)));
+        duel(&shared, close, spawn)
     });
 }
 

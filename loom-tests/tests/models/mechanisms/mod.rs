@@ -6,6 +6,7 @@ mod features;
 mod gate;
 mod holds;
 mod idle_stack;
+mod keeper;
 mod lane_state;
 mod mailbox;
 mod owners;

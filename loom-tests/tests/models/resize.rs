@@ -181,3 +181,25 @@ fn wait_idle_outlasts_a_shrink_that_found_no_idle_worker() {
         assert_eq!(pool.stats().threads, 1);
     });
 }
+
+/// The waiter may come before the shrink has sent any worker to exit.
+#[test]
+fn wait_idle_outlasts_another_threads_shrink() {
+    Search::preempting(1)
+        .reading_stale(0)
+        .expect([false, true], || {
+            let pool = workers(2, 2, 0).build().unwrap();
+            race(|| {
+                let waiter = beside(&pool, |pool| {
+                    let has_shrunk = pool.max_threads() == 1;
+                    if has_shrunk {
+                        pool.wait_idle();
+                        assert_eq!(pool.stats().threads, 1);
+                    }
+                    has_shrunk
+                });
+                pool.resize(1, 1).unwrap();
+                waiter.join().unwrap()
+            })
+        });
+}

@@ -187,3 +187,16 @@ fn a_timer_beside_a_long_task_against_the_idle_workers_retirement() {
         long.release();
     });
 }
+
+/// Nobody polls the sleep, so the worker has no task at any time.
+#[test]
+fn a_worker_that_wakes_to_ring_causes_no_refusal() {
+    Search::preempting(2).reading_stale(0).check(|| {
+        let pool = one_worker(0).build().unwrap();
+        let _sleep = pool.sleep_until(Instant::now());
+        race(|| {
+            loom::thread::yield_now();
+            pool.try_execute(|| {}).unwrap();
+        });
+    });
+}

@@ -19,6 +19,7 @@ mod resize;
 mod retirement;
 mod room;
 mod scope;
+mod second_search;
 mod shutdown;
 mod timers;
 mod waking;

@@ -11,7 +11,7 @@ use crate::idle::workers::IdleWorkers;
 use crate::lifecycle::control::{Control, MAX_THREADS, Phase};
 use crate::queue::gate::Gate;
 use crate::queue::run_queue::RunQueue;
-use crate::sys::{Instant, MODELLED, SeqCst, fence};
+use crate::sys::{Backoff, Instant, MODELLED, SeqCst, fence};
 use crate::task::inline::Task;
 use crate::threads::registry::{StartError, ThreadSettings, Threads};
 use std::io;
@@ -152,10 +152,22 @@ impl Owner {
     }
 
     pub(crate) fn wait_terminated(&self, deadline: Instant) -> bool {
-        self.0
-            .terminated
-            .block_until(deadline, || self.is_terminated())
-            && self.0.threads.join_all(deadline)
+        let pool = &self.0;
+        let has_news = || self.is_terminated() || supervise::is_deserted(pool);
+        let mut backoff = Backoff::default();
+        while pool.terminated.block_until(deadline, has_news) {
+            if self.is_terminated() {
+                return pool.threads.join_all(deadline);
+            }
+            // No submit will come to try again.
+            supervise::grow_for_backlog(pool);
+            supervise::grow_for_alarm(pool, |control| control.workers() == 0);
+            if deadline.has_passed() {
+                break;
+            }
+            backoff.snooze();
+        }
+        false
     }
 
     pub(crate) async fn terminated(self) {

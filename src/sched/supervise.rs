@@ -151,6 +151,9 @@ impl Reservation {
             }
         }
         announce_vacancy(&pool);
+        if is_deserted(&pool) {
+            pool.terminated.wake_all(&pool.settings.hooks.panics);
+        }
     }
 
     /// Runs the worker on this thread. Then uncounts it, and replaces it if it turns out to be needed.
@@ -280,6 +283,13 @@ pub(super) fn top_up_core(pool: &Arc<Scheduler>, most: usize) {
     if pool.settings.prestart && !pool.settings.retire_core_threads {
         drop(start_core(pool, most));
     }
+}
+
+/// Whether a pool that is ending has a poll or a timer left, for which no thread could be started.
+pub(super) fn is_deserted(pool: &Scheduler) -> bool {
+    let control = pool.control.load();
+    let has_any = || !pool.run_queue.is_empty() || pool.alarm.is_set();
+    !control.is_running() && control.workers() == 0 && has_any()
 }
 
 fn announce_vacancy(pool: &Arc<Scheduler>) {

@@ -152,6 +152,10 @@ impl WorkerLoop<'_> {
             self.end_search();
             self.on_worker.end_finishing();
         };
+        // The wake may start a thread, and a spawner is user code.
+        if pool.control.load().headroom() > 0 {
+            before_delay();
+        }
         alarm::with_bell(pool, |bell| bell.ring(time, &mut before_delay));
     }
 

@@ -1,13 +1,16 @@
 //! Threads that fail to start while others count on them.
 
 use crate::support::{
-    Data, Held, Probe, Search, beside, failing_starts, one_worker, race, workers,
+    Data, Held, Probe, Search, Signal, beside, failing_starts, one_worker, race,
+    wait_until_others_block, workers,
 };
 use modelled_pool::{RejectReason, Submitter};
+use std::future::poll_fn;
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::mpsc;
-use std::time::Duration;
+use std::task::Poll;
+use std::time::{Duration, Instant};
 
 /// Submits a task and, if it is accepted, waits for it.
 fn runs_or_comes_back(pool: &Submitter) -> bool {
@@ -152,5 +155,51 @@ fn a_late_failure_against_a_join_that_needs_its_permit() {
             drop(unstarted);
             probe.wait();
         });
+    });
+}
+
+/// A wake never polls on its own thread, so the drop must look after what it leaves.
+#[test]
+fn a_wake_that_can_start_no_thread_against_a_drop() {
+    Search::preempting(2).reading_stale(1).check(|| {
+        let builder = workers(0, 1, 1).keep_alive(Duration::ZERO);
+        let pool = failing_starts(builder, 1..usize::MAX).build().unwrap();
+        let (send, wakers) = mpsc::channel();
+        let suspended = poll_fn(move |cx| {
+            send.send(cx.waker().clone()).unwrap();
+            Poll::<()>::Pending
+        });
+        let handle = pool.spawn(suspended).unwrap();
+        wait_until_others_block();
+        let waker = wakers.try_recv().unwrap();
+        race(|| {
+            let waking = loom::thread::spawn(move || waker.wake_by_ref());
+            drop(pool);
+            waking.join().unwrap();
+        });
+        assert!(handle.join().unwrap_err().is_cancelled());
+    });
+}
+
+#[test]
+fn a_refusal_does_not_wait_for_the_spawner_that_a_timer_has_called() {
+    Search::preempting(1).check(|| {
+        let (inside, go_on, starts) = (Signal::default(), Signal::default(), AtomicUsize::new(0));
+        let (enter, wait) = (inside.clone(), go_on.clone());
+        let builder = workers(2, 2, 1).prestart(false);
+        let builder = builder.spawner(move |thread, worker| {
+            if starts.fetch_add(1, Relaxed) == 1 {
+                enter.raise();
+                wait.wait();
+            }
+            thread.spawn(|| worker.run())
+        });
+        let pool = builder.build().unwrap();
+        pool.execute(|| {}).unwrap();
+        pool.wait_idle();
+        drop(pool.submit_at(Instant::now(), || {}).unwrap());
+        inside.wait();
+        assert!(race(|| pool.try_handoff(|| {})).is_err());
+        go_on.raise();
     });
 }

@@ -14,8 +14,11 @@ use crate::queue::run_queue::RunQueue;
 use crate::sys::{Backoff, Instant, MODELLED, SeqCst, fence};
 use crate::task::inline::Task;
 use crate::threads::registry::{StartError, ThreadSettings, Threads};
+use std::future::poll_fn;
 use std::io;
+use std::mem;
 use std::sync::Arc;
+use std::task::Poll;
 use std::time::Duration;
 
 #[derive(Clone)]
@@ -152,16 +155,11 @@ impl Owner {
     }
 
     pub(crate) fn wait_terminated(&self, deadline: Instant) -> bool {
-        let pool = &self.0;
-        let has_news = || self.is_terminated() || supervise::is_deserted(pool);
-        let mut backoff = Backoff::default();
-        while pool.terminated.block_until(deadline, has_news) {
-            if self.is_terminated() {
+        let (pool, mut backoff) = (&self.0, Backoff::default());
+        while pool.terminated.block_until(deadline, || self.has_news()) {
+            if self.is_terminated_after_retry() {
                 return pool.threads.join_all(deadline);
             }
-            // No submit will come to try again.
-            supervise::grow_for_backlog(pool);
-            supervise::grow_for_alarm(pool, |control| control.workers() == 0);
             if deadline.has_passed() {
                 break;
             }
@@ -171,10 +169,41 @@ impl Owner {
     }
 
     pub(crate) async fn terminated(self) {
-        self.0.terminated.wait_until(|| self.is_terminated()).await;
+        loop {
+            self.0.terminated.wait_until(|| self.has_news()).await;
+            if self.is_terminated_after_retry() {
+                return;
+            }
+            yield_now().await;
+        }
+    }
+
+    fn has_news(&self) -> bool {
+        self.is_terminated() || supervise::is_deserted(&self.0)
+    }
+
+    /// Whoever waits for the end of a deserted pool tries again for a thread, since no submit will.
+    fn is_terminated_after_retry(&self) -> bool {
+        if supervise::is_deserted(&self.0) {
+            supervise::grow_for_backlog(&self.0);
+            supervise::grow_for_alarm(&self.0, |control| control.workers() == 0);
+        }
+        self.is_terminated()
     }
 
     fn is_terminated(&self) -> bool {
         self.0.control.load().phase() == Phase::Terminated
     }
+}
+
+async fn yield_now() {
+    let mut has_yielded = false;
+    poll_fn(|cx| {
+        if mem::replace(&mut has_yielded, true) {
+            return Poll::Ready(());
+        }
+        cx.waker().wake_by_ref();
+        Poll::Pending
+    })
+    .await;
 }

@@ -1,10 +1,10 @@
 //! Threads that fail to start while others count on them.
 
 use crate::support::{
-    Data, Held, Probe, Search, Signal, beside, failing_starts, one_worker, race,
+    Data, Held, Probe, Search, Signal, beside, block_on, failing_starts, one_worker, race,
     wait_until_others_block, workers,
 };
-use modelled_pool::{RejectReason, Submitter};
+use modelled_pool::{Pool, RejectReason, Submitter};
 use std::future::poll_fn;
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
@@ -158,10 +158,9 @@ fn a_late_failure_against_a_join_that_needs_its_permit() {
     });
 }
 
-/// A wake never polls on its own thread, so the drop must look after what it leaves.
-#[test]
-fn a_wake_that_can_start_no_thread_against_a_drop() {
-    Search::preempting(2).reading_stale(1).check(|| {
+/// A wake never polls on its own thread, so whoever waits for the end must look after what it leaves.
+fn a_wake_that_can_start_no_thread_against(end: fn(Pool)) {
+    Search::preempting(2).reading_stale(1).check(move || {
         let builder = workers(0, 1, 1).keep_alive(Duration::ZERO);
         let pool = failing_starts(builder, 1..usize::MAX).build().unwrap();
         let (send, wakers) = mpsc::channel();
@@ -174,10 +173,24 @@ fn a_wake_that_can_start_no_thread_against_a_drop() {
         let waker = wakers.try_recv().unwrap();
         race(|| {
             let waking = loom::thread::spawn(move || waker.wake_by_ref());
-            drop(pool);
+            end(pool);
             waking.join().unwrap();
         });
         assert!(handle.join().unwrap_err().is_cancelled());
+    });
+}
+
+#[test]
+fn a_wake_that_can_start_no_thread_against_a_drop() {
+    a_wake_that_can_start_no_thread_against(drop);
+}
+
+#[test]
+fn a_wake_that_can_start_no_thread_against_an_await_of_the_end() {
+    a_wake_that_can_start_no_thread_against(|pool| {
+        let terminated = pool.terminated();
+        pool.detach();
+        block_on(terminated);
     });
 }
 

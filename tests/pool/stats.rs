@@ -25,7 +25,11 @@ fn worker_indices(pool: &Submitter, workers: usize) -> Vec<Option<usize>> {
 #[test]
 fn every_counter_is_exact_after_wait_idle() {
     watched(|| {
-        let (pool, gate) = busy(fixed(2, 3).on_full(OnFull::Reject));
+        let pool = fixed(2, 3).on_full(OnFull::Reject).build().unwrap();
+        // Any other call may leave its task in the queue for a worker that seems to be awake.
+        let gate = Gate::new();
+        (0..2).for_each(|_| pool.try_handoff(gate.task()).unwrap());
+        gate.await_arrivals(2);
         pool.execute(|| boom("task")).unwrap();
         assert!(pool.submit(|| ()).unwrap().cancel());
         let _panicked = pool.submit(|| boom("task")).unwrap();
@@ -44,9 +48,7 @@ fn every_counter_is_exact_after_wait_idle() {
             (stats.completed, stats.panicked, stats.cancelled),
             (5, 2, 1)
         );
-        assert_eq!(stats.rejected, 3);
-        // The second may have found the first worker awake, and gone through the queue.
-        assert!((1..=2).contains(&stats.handed_off), "{stats:?}");
+        assert_eq!((stats.rejected, stats.handed_off), (3, 2));
     });
 }
 

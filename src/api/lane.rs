@@ -101,8 +101,9 @@ impl LaneBuilder {
     /// other lanes. With 1 the lane is serial: its tasks run in order, and each sees the last one's
     /// writes. Default: no limit.
     ///
-    /// No join breaks the limit or the order. One that can therefore never end panics: that of a
-    /// serial lane's task by another of its tasks, for one.
+    /// No join breaks the limit or the order: a worker that joins a serial lane's task may first run
+    /// those ahead of it. A join that can never end panics: that of a serial lane's task by another
+    /// of its tasks, for one.
     pub fn max_running(mut self, tasks: usize) -> Self {
         self.settings.max_running = tasks;
         self

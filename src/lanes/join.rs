@@ -37,7 +37,7 @@ pub(super) fn join(lane: &TurnLane, task: &dyn Joined, worker: &OnWorker<'_>) {
 fn try_run(lane: &TurnLane, task: &dyn Joined, worker: &OnWorker<'_>) -> bool {
     let arrival = task.arrival();
     if lane.limit == 1 && !matches!(arrival, Arrival::Scheduled) {
-        // The tasks ahead are no strangers: whatever would keep them from ending holds this one up too.
+        // The tasks ahead are not unrelated: whatever keeps them from ending holds this one up too.
         while task.is_queued() && try_run_oldest(lane, task, worker) {}
     } else if task.is_queued() && lane.state.try_acquire() {
         match lane.start(arrival) {
@@ -56,7 +56,7 @@ fn try_run_oldest(lane: &TurnLane, task: &dyn Joined, worker: &OnWorker<'_>) -> 
     if lane.inlet.queue.is_empty() || !lane.state.try_acquire() {
         return false;
     }
-    // The permit's last holder may have run the task, and those behind it are strangers.
+    // The permit's last holder may have run the task, and those behind it are unrelated.
     if task.is_queued()
         && let Some(Entry { task, since }) = lane.inlet.queue.pop()
     {
